@@ -1,0 +1,73 @@
+// Branch-free float activations that keep their relative accuracy in the tails. Call them through
+// math.h. Each fma is written out, because the error bounds depend on it.
+#pragma once
+
+#include <kiln/device/arch/math.h>
+
+namespace kiln::detail::scalar {
+
+inline constexpr float ln2 = 0.693147182F;
+inline constexpr float ln2_remainder = -1.90465430e-9F;
+inline constexpr float log2_e = 1.44269502F;
+
+/// |x|, cut off where e^-|x| no longer matters. NaN stays NaN.
+KILN_HOST_DEVICE float logistic_distance(float x) {
+  return arch::extremum<false>(::fabsf(x), 110.0F);
+}
+
+/// `(negative ? below * e^-m : above) / (1 + e^-m)`: a multiple of the logistic function at -m or
+/// m.
+KILN_HOST_DEVICE float logistic(float m, bool negative, float below, float above) {
+  // The factor 2^32 keeps e^-m normal wherever the result is. `lost` is the rounding error of t.
+  const float t = ::fmaf(m, -log2_e, 32.0F);
+  const float lost = ::fmaf(t - 32, -ln2_remainder, ::fmaf(t - 32, -ln2, -m));
+  const float rough = arch::fast_exp2(t);
+  const float scaled = ::fmaf(rough, lost, rough);
+  const float numerator = negative ? below * scaled * 0x1p-32F : above;
+  return numerator * arch::fast_reciprocal(::fmaf(scaled, 0x1p-32F, 1.0F));
+}
+
+KILN_HOST_DEVICE float sigmoid(float x) { return logistic(logistic_distance(x), x < 0, 1, 1); }
+
+KILN_HOST_DEVICE float silu(float x) {
+  const float m = logistic_distance(x);
+  return logistic(m, x < 0, -m, x);
+}
+
+/// x (1 + tanh u) / 2 is x sigmoid(2u), which does not cancel for negative x.
+KILN_HOST_DEVICE float gelu_tanh(float x) {
+  const float m = logistic_distance(x);
+  const float twice_u = m * ::fmaf(m * m, 0.0713548163F, 1.59576912F);
+  return logistic(::fminf(twice_u, 110.0F), x < 0, -m, x);
+}
+
+/// With m = |x|, gelu(x) = max(x, 0) - m e^(-m^2/2) g(m), where g = erfcx(m / sqrt 2) / 2 is
+/// smooth. p/q is a minimax fit of g on [0, 13.2]; past that the product underflows.
+KILN_HOST_DEVICE float gelu(float x) {
+  const float m = ::fminf(::fabsf(x), 15.0F);
+  const float square = m * m;
+  const float t = square * (-log2_e / 2);
+  // Puts back the rounding errors of t and of the square. That of log2_e is part of the fit.
+  const float correction =
+      ::fmaf(::fmaf(m, m, -square), -0.5F, ::fmaf(::fmaf(square, -log2_e / 2, -t), ln2, 1.0F));
+  float p = ::fmaf(m, 2.42598361e-7F, 0.0142299831F);
+  p = ::fmaf(::fmaf(::fmaf(p, m, 0.107049949F), m, 0.338876992F), m, 0.5F);
+  float q = ::fmaf(m, 0.0356980674F, 0.267762899F);
+  q = ::fmaf(::fmaf(::fmaf(q, m, 0.891534984F), m, 1.47563386F), m, 1.0F);
+  const float factor = m * (p * arch::fast_reciprocal(q)) * correction;
+  return ::fmaf(-factor, arch::fast_exp2(t), arch::extremum<true>(x, 0.0F));
+}
+
+/// A minimax polynomial below 0.625, where 1 - 2 / (e^2m + 1) would cancel.
+KILN_HOST_DEVICE float tanh(float x) {
+  const float m = ::fabsf(x);
+  const float s = m * m;
+  float p = ::fmaf(::fmaf(s, -0.00570492866F, 0.0206390377F), s, -0.0537397005F);
+  p = ::fmaf(::fmaf(p, s, 0.133314416F), s, -0.333332807F);
+  const float small = ::fmaf(p * s, m, m);
+  const float large =
+      ::fmaf(arch::fast_reciprocal(arch::fast_exp2(m * (2 * log2_e)) + 1), -2.0F, 1.0F);
+  return ::copysignf(m < 0.625F ? small : large, x);
+}
+
+}  // namespace kiln::detail::scalar

@@ -1,0 +1,35 @@
+// Native instructions for bf16.
+#pragma once
+
+#include <kiln/device/rounding.h>
+
+namespace kiln {
+
+struct bf16_format : detail::portable_format<bf16_format, u16, 8> {
+  static KILN_HOST_DEVICE float decode(u16 bits) { return bit_cast<float>(u32{bits} << 16); }
+  static KILN_HOST_DEVICE detail::float_pair decode_pair(u32 pair) {
+    return {bit_cast<float>(pair << 16), bit_cast<float>(pair & 0xFFFF0000)};
+  }
+
+#if KILN_CUDA_ARCH >= 800
+  static constexpr bool has_fma = true;
+
+  static KILN_HOST_DEVICE u16 encode(float value) {
+    u16 bits;
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
+  }
+  static KILN_HOST_DEVICE u32 encode_pair(float low, float high) {
+    u32 pair;
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    return pair;
+  }
+  static KILN_HOST_DEVICE u32 fma_pair(u32 a, u32 b, u32 c) {
+    u32 result;
+    asm("fma.rn.bf16x2 %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(c));
+    return result;
+  }
+#endif
+};
+
+}  // namespace kiln

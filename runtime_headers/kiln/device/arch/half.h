@@ -1,0 +1,61 @@
+// Native instructions for half.
+#pragma once
+
+#include <kiln/device/rounding.h>
+
+namespace kiln {
+
+struct half_format : detail::portable_format<half_format, u16, 5> {
+#if KILN_CUDA_ARCH
+  static constexpr bool has_fma = true;
+
+  static KILN_HOST_DEVICE u16 encode(float value) {
+    u16 bits;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
+  }
+  static KILN_HOST_DEVICE float decode(u16 bits) {
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+  }
+  static KILN_HOST_DEVICE detail::float_pair decode_pair(u32 pair) {
+    detail::float_pair values;
+    asm("{ .reg .b16 low, high; mov.b32 {low, high}, %2;"
+        "  cvt.f32.f16 %0, low; cvt.f32.f16 %1, high; }"
+        : "=f"(values.low), "=f"(values.high)
+        : "r"(pair));
+    return values;
+  }
+  static KILN_HOST_DEVICE u32 fma_pair(u32 a, u32 b, u32 c) {
+    u32 result;
+    asm("fma.rn.f16x2 %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(c));
+    return result;
+  }
+#endif
+
+#if KILN_CUDA_ARCH >= 800
+  static KILN_HOST_DEVICE u32 encode_pair(float low, float high) {
+    u32 pair;
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    return pair;
+  }
+#endif
+
+#if KILN_AMD_GPU
+  static constexpr bool has_fma = true;
+  using native_pair = _Float16 __attribute__((ext_vector_type(2)));
+
+  static KILN_HOST_DEVICE u16 encode(float value) {
+    return bit_cast<u16>(static_cast<_Float16>(value));
+  }
+  static KILN_HOST_DEVICE float decode(u16 bits) { return bit_cast<_Float16>(bits); }
+  static KILN_HOST_DEVICE u32 fma_pair(u32 a, u32 b, u32 c) {
+#pragma clang fp contract(off)  // or a product and the sum after it would merge
+    return bit_cast<u32>(__builtin_elementwise_fma(
+        bit_cast<native_pair>(a), bit_cast<native_pair>(b), bit_cast<native_pair>(c)));
+  }
+#endif
+};
+
+}  // namespace kiln

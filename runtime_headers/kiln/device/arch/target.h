@@ -1,0 +1,41 @@
+// Says which compiler and target this translation unit is for. Only arch/ asks about vendors.
+#pragma once
+
+// KILN_CUDA_ARCH is 900 in device code for sm_90, and 0 anywhere else.
+#if defined(__CUDA_ARCH__) && !defined(KILN_SIM)
+#define KILN_CUDA_ARCH __CUDA_ARCH__
+#else
+#define KILN_CUDA_ARCH 0
+#endif
+
+// KILN_AMD_GPU is 1 in device code for an AMD target.
+#if defined(__AMDGCN__)
+#define KILN_AMD_GPU 1
+#else
+#define KILN_AMD_GPU 0
+#endif
+
+#define KILN_ON_GPU (KILN_CUDA_ARCH > 0 || KILN_AMD_GPU)
+
+#if (defined(__CUDACC__) || defined(__HIP__)) && !defined(KILN_SIM)
+#define KILN_GPU_COMPILER 1
+#define KILN_DEVICE __device__ __forceinline__
+#define KILN_HOST_DEVICE __host__ __device__ __forceinline__
+#else
+#define KILN_GPU_COMPILER 0
+#define KILN_DEVICE inline
+#define KILN_HOST_DEVICE inline
+#endif
+
+#if KILN_ON_GPU
+#define KILN_UNROLL _Pragma("unroll")
+#else
+#define KILN_UNROLL
+#endif
+
+// NVRTC has no __builtin_memcpy, and the others have no memcpy without a header.
+#if defined(__CUDACC_RTC__)
+#define KILN_MEMCPY memcpy
+#else
+#define KILN_MEMCPY __builtin_memcpy
+#endif

@@ -1,0 +1,113 @@
+// Conversions of the small floats in integer arithmetic: the definition that the native
+// instructions agree with, and what runs where there are none.
+#pragma once
+
+#include <kiln/device/limits.h>
+
+namespace kiln::detail {
+
+struct float_pair {
+  float low, high;
+};
+
+/// Rounds towards zero and sets the last bit if that was inexact. Rounding the result to a small
+/// float then gives what one rounding of `value` would.
+template <class Wide>
+KILN_HOST_DEVICE float round_to_odd(Wide value) {
+  const float nearest = static_cast<float>(value);
+  const bool above = static_cast<Wide>(nearest) > value;
+  const bool below = static_cast<Wide>(nearest) < value;
+  if (!above && !below) return nearest;
+  const bool overshot = above == (value > 0);
+  return bit_cast<float>((bit_cast<u32>(nearest) - (overshot ? 1U : 0U)) | 1U);
+}
+
+/// The same for an integer. At least 17 bits stay.
+template <class Integer>
+KILN_HOST_DEVICE float round_integer_to_odd(Integer value) {
+  using Magnitude = unsigned_t<sizeof(Integer)>;
+  const bool negative = limits<Integer>::is_signed && !(value > 0 || value == 0);
+  Magnitude magnitude = static_cast<Magnitude>(value);
+  if (negative) magnitude = 0 - magnitude;
+  float scale = negative ? -1.0F : 1.0F;
+  for (; magnitude >> 24 != 0; scale *= 256) {
+    magnitude = magnitude >> 8 | ((magnitude & 255) != 0 ? 1U : 0U);
+  }
+  return scale * static_cast<float>(static_cast<u32>(magnitude));
+}
+
+/// A float that every small float rounds as it would round `value`.
+template <class T>
+KILN_HOST_DEVICE float rounding_proxy(T value) {
+  if constexpr (sizeof(T) <= 2 || is_same_v<T, float>) {
+    return static_cast<float>(value);
+  } else if constexpr (is_integer_v<T>) {
+    return round_integer_to_odd(value);
+  } else {
+    return round_to_odd(value);
+  }
+}
+
+/// What a small float's Format gives. Format derives from this and hides each function that the
+/// target has an instruction for. A pair holds two values, the first in its low bits.
+template <class Format, class Bits, int ExponentBits, bool HasInfinity = true>
+struct portable_format : float_layout<Bits, ExponentBits, HasInfinity> {
+  using layout = float_layout<Bits, ExponentBits, HasInfinity>;
+  using pair_type = unsigned_t<2 * sizeof(Bits)>;
+
+  /// Whether Format has `fma_pair`, from which all exact arithmetic on pairs follows.
+  static constexpr bool has_fma = false;
+
+  /// Rounds to nearest even. The 8-bit formats saturate; the 16-bit ones overflow to infinity.
+  static KILN_HOST_DEVICE Bits encode(float value) {
+    constexpr u32 overflow = sizeof(Bits) == 1 ? layout::max : layout::top;
+    const u32 bits = bit_cast<u32>(value);
+    const u32 magnitude = bits & 0x7FFFFFFF;
+    if (magnitude > 0x7F800000) return layout::nan;
+    const u32 rounded = round_magnitude(magnitude);
+    return static_cast<Bits>((bits != magnitude ? layout::sign : 0U) |
+                             (rounded < overflow ? rounded : overflow));
+  }
+
+  static KILN_HOST_DEVICE float decode(Bits bits) {
+    const u32 magnitude = bits & u32{layout::nan};
+    const u32 sign = bits != magnitude ? 0x80000000 : 0;
+    if (magnitude > layout::top) return limits<float>::nan();
+    if (magnitude > layout::max) return bit_cast<float>(sign | 0x7F800000);
+    if (magnitude >= layout::min_normal) {
+      return bit_cast<float>(sign | ((magnitude << dropped_bits) + (rebias << 23)));
+    }
+    const u32 signed_step = sign | (rebias + 1 - layout::mantissa_bits) << 23;
+    return static_cast<float>(magnitude) * bit_cast<float>(signed_step);
+  }
+
+  static KILN_HOST_DEVICE pair_type encode_pair(float low, float high) {
+    return static_cast<pair_type>(Format::encode(low) | u32{Format::encode(high)} << width);
+  }
+
+  static KILN_HOST_DEVICE float_pair decode_pair(pair_type pair) {
+    return {Format::decode(static_cast<Bits>(pair)),
+            Format::decode(static_cast<Bits>(pair >> width))};
+  }
+
+ private:
+  static constexpr u32 width = 8 * sizeof(Bits);
+  static constexpr u32 dropped_bits = 23 - layout::mantissa_bits;
+  static constexpr u32 rebias = 127 - layout::bias;
+
+  // A carry out of the mantissa goes into the exponent, which is the right result.
+  static KILN_HOST_DEVICE u32 round_magnitude(u32 magnitude) {
+    const u32 exponent = magnitude >> 23;
+    if (rebias == 0 || exponent > rebias) {
+      return shift_to_nearest_even(magnitude - (rebias << 23), dropped_bits);
+    }
+    const u32 shift = dropped_bits + 1 + rebias - exponent;  // the result is subnormal
+    return shift > 24 ? 0 : shift_to_nearest_even((magnitude & 0x7FFFFF) | 0x800000, shift);
+  }
+
+  static KILN_HOST_DEVICE u32 shift_to_nearest_even(u32 value, u32 shift) {
+    return (value + (1U << (shift - 1)) - 1 + (value >> shift & 1)) >> shift;
+  }
+};
+
+}  // namespace kiln::detail

@@ -1,0 +1,106 @@
+// N elements in registers, moved 16 bytes at a time and converted two at a time.
+#pragma once
+
+#include <kiln/device/arch/memory.h>
+#include <kiln/device/limits.h>
+
+namespace kiln {
+
+/// The largest power of two, up to 16, that divides the size of N elements of T.
+template <class T, int N>
+inline constexpr int vec_alignment = (int{sizeof(T)} * N | 16) & -(int{sizeof(T)} * N | 16);
+
+template <class T, int N>
+struct alignas(vec_alignment<T, N>) vec {
+  using value_type = T;
+  static constexpr int size = N;
+
+  T elements[u32{N}];
+
+  KILN_HOST_DEVICE constexpr T& operator[](int i) { return elements[i]; }
+  KILN_HOST_DEVICE constexpr const T& operator[](int i) const { return elements[i]; }
+
+  static KILN_HOST_DEVICE vec fill(T value) {
+    vec result;
+    KILN_UNROLL
+    for (int i = 0; i < N; ++i) result.elements[i] = value;
+    return result;
+  }
+};
+
+namespace detail {
+
+template <class Word, class Whole>
+struct words_of {
+  static constexpr int count = sizeof(Whole) / sizeof(Word);
+  Word at[u32{count}];
+};
+
+}  // namespace detail
+
+/// Converts each element as the scalar `cast` does.
+template <class To, class From, int N>
+KILN_HOST_DEVICE vec<To, N> cast(vec<From, N> from) {
+  if constexpr (is_same_v<To, From>) {
+    return from;
+  } else if constexpr (N % 2 == 0 && is_small_float_v<From>) {
+    using Format = typename From::format;
+    const auto pairs = bit_cast<detail::words_of<typename Format::pair_type, vec<From, N>>>(from);
+    vec<float, N> wide;
+    KILN_UNROLL
+    for (int i = 0; i < N / 2; ++i) {
+      const auto values = Format::decode_pair(pairs.at[i]);
+      wide[2 * i] = values.low;
+      wide[2 * i + 1] = values.high;
+    }
+    return cast<To>(wide);
+  } else if constexpr (N % 2 == 0 && is_small_float_v<To> && is_same_v<From, float>) {
+    using Format = typename To::format;
+    detail::words_of<typename Format::pair_type, vec<To, N>> pairs;
+    KILN_UNROLL
+    for (int i = 0; i < N / 2; ++i) pairs.at[i] = Format::encode_pair(from[2 * i], from[2 * i + 1]);
+    return bit_cast<vec<To, N>>(pairs);
+  } else {
+    vec<To, N> to;
+    KILN_UNROLL
+    for (int i = 0; i < N; ++i) to[i] = cast<To>(from[i]);
+    return to;
+  }
+}
+
+/// Whether `load<N>` and `store` may use this address.
+template <int N, class T>
+KILN_HOST_DEVICE bool is_aligned(const T* address) {
+  return reinterpret_cast<u64>(address) % vec_alignment<T, N> == 0;
+}
+
+template <int N, access Hint = access::normal, class T>
+KILN_HOST_DEVICE vec<T, N> load(const T* address) {
+  using Word = arch::word<vec_alignment<T, N>>;
+  detail::words_of<Word, vec<T, N>> words;
+  KILN_UNROLL
+  for (int i = 0; i < words.count; ++i) {
+    words.at[i] = arch::load_word<Hint>(reinterpret_cast<const Word*>(address) + i);
+  }
+  return bit_cast<vec<T, N>>(words);
+}
+
+/// Loads N elements and converts them to To.
+template <class To, int N, access Hint = access::normal, class T>
+KILN_HOST_DEVICE vec<To, N> load_as(const T* address) {
+  return cast<To>(load<N, Hint>(address));
+}
+
+/// Converts the values to T, if they are of another type, and stores them.
+template <access Hint = access::normal, class T, class From, int N>
+KILN_HOST_DEVICE void store(T* address, vec<From, N> values) {
+  static_assert(Hint != access::read_only, "access::read_only is for loads");
+  using Word = arch::word<vec_alignment<T, N>>;
+  const auto words = bit_cast<detail::words_of<Word, vec<T, N>>>(cast<T>(values));
+  KILN_UNROLL
+  for (int i = 0; i < words.count; ++i) {
+    arch::store_word<Hint>(reinterpret_cast<Word*>(address) + i, words.at[i]);
+  }
+}
+
+}  // namespace kiln
