@@ -28,9 +28,12 @@
 #endif
 
 #if KILN_ON_GPU
+#define KILN_PRAGMA(text) _Pragma(#text)
 #define KILN_UNROLL _Pragma("unroll")
+#define KILN_UNROLL_BY(factor) KILN_PRAGMA(unroll factor)
 #else
 #define KILN_UNROLL
+#define KILN_UNROLL_BY(factor)
 #endif
 
 // NVRTC has no __builtin_memcpy, and the others have no memcpy without a header.
