@@ -1,0 +1,76 @@
+#include "kiln/core/config.hpp"
+
+#include <cstdlib>
+#include <string>
+
+#include "kiln/core/fail.hpp"
+#include "kiln/core/text.hpp"
+
+namespace kiln {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// An empty variable counts as unset.
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::vector<fs::path> path_list(std::string_view list) {
+  std::vector<fs::path> paths;
+  for (const std::string_view item : split(list, ':')) {
+    if (!item.empty()) paths.emplace_back(item);
+  }
+  return paths;
+}
+
+std::vector<fs::path> paths_in(std::initializer_list<const char*> names) {
+  std::vector<fs::path> paths;
+  for (const char* name : names) {
+    if (std::string value = variable(name); !value.empty()) paths.emplace_back(std::move(value));
+  }
+  return paths;
+}
+
+fs::path cache_dir() {
+  if (const fs::path chosen = variable("KILN_CACHE_DIR"); !chosen.empty()) return chosen;
+  // The XDG specification says to ignore a relative path.
+  if (const fs::path xdg = variable("XDG_CACHE_HOME"); xdg.is_absolute()) return xdg / "kiln";
+  if (const fs::path home = variable("HOME"); home.is_absolute()) return home / ".cache/kiln";
+  return {};
+}
+
+LogLevel log_level() {
+  const std::string level = variable("KILN_LOG");
+  if (level.empty() || level == "warn") return LogLevel::warn;
+  if (level == "off" || level == "0") return LogLevel::off;
+  if (level == "info" || level == "debug" || level == "1") return LogLevel::info;
+  fail("KILN_LOG is '{}'; it must be off, warn or info", level);
+}
+
+/// Python installations: the active ones, those on PATH, and the user's own.
+std::vector<fs::path> python_prefixes() {
+  std::vector<fs::path> prefixes = paths_in({"VIRTUAL_ENV", "CONDA_PREFIX"});
+  for (const fs::path& folder : path_list(variable("PATH"))) {
+    if (folder.is_absolute()) prefixes.push_back((folder / "..").lexically_normal());
+  }
+  for (const fs::path& home : paths_in({"HOME"})) prefixes.push_back(home / ".local");
+  return prefixes;
+}
+
+}  // namespace
+
+Config Config::from_environment() {
+  return {
+      .cache_dir = kiln::cache_dir(),
+      .log = log_level(),
+      .nvrtc = variable("KILN_NVRTC"),
+      .cuda_prefixes = paths_in({"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}),
+      .python_prefixes = kiln::python_prefixes(),
+      .python_path = path_list(variable("PYTHONPATH")),
+      .fallback_prefixes = path_list(KILN_FALLBACK_PREFIXES),
+  };
+}
+
+}  // namespace kiln

@@ -1,0 +1,91 @@
+#include "kiln/source/source.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "kiln/core/fail.hpp"
+#include "kiln/core/text.hpp"
+#include "kiln/source/holes.hpp"
+#include "kiln/source/includes.hpp"
+#include "kiln/source/options.hpp"
+
+namespace kiln {
+namespace {
+
+/// Values may name these without the template including anything.
+constexpr auto implied_headers = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"kiln::i", "kiln/device/types.h"},
+    {"kiln::u", "kiln/device/types.h"},
+    {"kiln::bit_cast", "kiln/device/types.h"},
+    {"kiln::limits", "kiln/device/limits.h"},
+    {"kiln::half", "kiln/device/half.h"},
+    {"kiln::bf16", "kiln/device/bf16.h"},
+    {"kiln::fp8_", "kiln/device/fp8.h"},
+});
+
+std::string preamble(const Request& request, const std::vector<std::string>& forced_includes) {
+  std::string mentions = request.name;
+  for (const std::string& kernel : request.kernels) mentions += ' ' + kernel;
+  for (const auto& [hole, value] : request.values) mentions += ' ' + value.text();
+
+  std::set<std::string_view> headers;
+  for (const auto& [name, header] : implied_headers) {
+    if (contains(mentions, name)) headers.insert(header);
+  }
+  std::string text;
+  for (const std::string_view header : headers) text += fmt::format("#include <{}>\n", header);
+  for (const std::string& file : forced_includes) text += fmt::format("#include \"{}\"\n", file);
+  return text;
+}
+
+void add_symbol(std::vector<std::string>& symbols, std::string_view expression) {
+  // The expression is pasted into source, where any of these would end it.
+  if (trim(expression).empty() ||
+      expression.find_first_of("\n\r;#\"\\") != std::string_view::npos ||
+      expression.find('\0') != std::string_view::npos || contains(expression, "//")) {
+    fail("'{}' is not the name of a kernel or variable", expression);
+  }
+  if (std::ranges::find(symbols, expression) == symbols.end()) symbols.emplace_back(expression);
+}
+
+}  // namespace
+
+Source assemble(const Request& request) {
+  if (request.name.empty() && request.kernels.empty()) {
+    fail("the request for {} names no kernel", request.source.name());
+  }
+  SortedOptions options = sort_options(request.options);
+  Source source{.name = request.source.name(), .text = preamble(request, options.forced_includes)};
+
+  HoleFiller filler(request.values);
+  source.text += filler.fill_source(request.source);
+  if (!request.name.empty()) add_symbol(source.kernels, filler.fill_name(request.name));
+  for (const auto& name : request.kernels) add_symbol(source.kernels, filler.fill_name(name));
+  for (const auto& name : request.variables) add_symbol(source.variables, filler.fill_name(name));
+  filler.require_exact_match(request.source.name());
+
+  source.options = std::move(options.for_compiler);
+  IncludePaths paths{.in_memory = request.headers,
+                     .template_folder = request.source.folder(),
+                     .folders = request.include_dirs};
+  paths.folders.insert(paths.folders.end(), options.include_dirs.begin(),
+                       options.include_dirs.end());
+  gather_headers(source, paths);
+  return source;
+}
+
+Digest digest_of(const Source& source) {
+  DigestBuilder whole;
+  whole.add(source.name).add(source.text);
+  for (const auto* list :
+       {&source.external_includes, &source.options, &source.kernels, &source.variables}) {
+    DigestBuilder items;
+    for (const std::string& item : *list) items.add(item);
+    whole.add(items.finish());
+  }
+  for (const auto& header : source.headers) whole.add(header->name).add(header->digest);
+  return whole.finish();
+}
+
+}  // namespace kiln

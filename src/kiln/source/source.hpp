@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kiln/core/digest.hpp"
+#include "kiln/source/request.hpp"
+
+namespace kiln {
+
+struct Header {
+  std::string
+      name;  ///< as `#include` spells it, from any file: no name is relative to its includer
+  std::string text;
+  Digest digest;  ///< of the text
+  bool builtin = false;
+};
+
+/// What a compiler is given. It refers to no file of the user's, so it alone decides the binary.
+struct Source {
+  std::string name;
+  std::string text;
+
+  /// Every header that the text can reach, sorted by name.
+  std::vector<std::shared_ptr<const Header>> headers{};
+
+  /// What the user's files include and nobody supplied: left for the compiler's own headers.
+  std::vector<std::string> external_includes{};
+
+  /// The request's options, less those that name files or folders, which are resolved above.
+  std::vector<std::string> options{};
+
+  /// Name expressions. `Request::name` comes first.
+  std::vector<std::string> kernels{};
+  std::vector<std::string> variables{};
+};
+
+/// Fills the holes and gathers the headers.
+Source assemble(const Request& request);
+
+/// Covers every field.
+Digest digest_of(const Source& source);
+
+}  // namespace kiln
