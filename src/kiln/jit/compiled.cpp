@@ -1,0 +1,14 @@
+#include "kiln/jit/compiled.hpp"
+
+namespace kiln {
+
+std::string_view name_of(Origin origin) {
+  switch (origin) {
+    case Origin::memory: return "memory";
+    case Origin::disk: return "disk";
+    case Origin::compiler: break;
+  }
+  return "compiler";
+}
+
+}  // namespace kiln

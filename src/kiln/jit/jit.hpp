@@ -1,0 +1,65 @@
+#pragma once
+
+#include <future>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kiln/core/config.hpp"
+#include "kiln/core/target.hpp"
+#include "kiln/jit/compiled.hpp"
+#include "kiln/jit/device.hpp"
+#include "kiln/jit/kernel.hpp"
+#include "kiln/jit/module.hpp"
+#include "kiln/source/request.hpp"
+
+namespace kiln {
+
+class Session;
+
+struct JitOptions {
+  /// `native` compiles for each device that a kernel is launched on. A named target needs no GPU
+  /// until a launch.
+  std::string target = "native";
+
+  Config config = Config::from_environment();
+};
+
+/// Compiles, caches and loads kernels. Making one loads no library and touches no GPU. It is
+/// thread-safe, copies share one cache, and its kernels may outlive it.
+class Jit {
+ public:
+  Jit() : Jit(JitOptions()) {}
+  explicit Jit(const JitOptions& options);
+
+  Kernel kernel(const Request& request) const;
+
+  /// Returns at once, and compiles on another thread.
+  std::future<Kernel> kernel_async(Request request) const;
+
+  /// For a source with several kernels, or with variables.
+  Module module(const Request& request) const;
+
+  /// Only the binary, for any target.
+  Compiled compile(const Request& request, const Target& target) const;
+
+  /// The target for work on `stream`.
+  Target target(Stream stream = {}) const;
+
+  /// The device that runs work on `stream`: by default, the thread's current one.
+  Device device(Stream stream = {}) const;
+
+  /// Every device of the target's vendor.
+  std::vector<Device> devices() const;
+
+  Counters counters() const;
+  const Config& config() const;
+
+  /// For kiln's own generators.
+  const std::shared_ptr<Session>& session() const { return session_; }
+
+ private:
+  std::shared_ptr<Session> session_;
+};
+
+}  // namespace kiln

@@ -1,0 +1,12 @@
+#pragma once
+
+// All of kiln's C++ interface.
+
+#include <kiln/device/bf16.h>
+#include <kiln/device/fp8.h>
+#include <kiln/device/half.h>
+
+#include "kiln/core/error.hpp"
+#include "kiln/jit/buffer.hpp"
+#include "kiln/jit/jit.hpp"
+#include "kiln/source/source.hpp"
