@@ -1,0 +1,53 @@
+# Installs what is missing, and says so first. Source it from the root of the repository.
+# System packages come from apt. Everything else goes under .tools/, from conda-forge.
+
+tools=$PWD/.tools
+
+apt_install() {
+  local missing=() package
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ! command -v apt-get >/dev/null; then
+    echo "This script needs apt. Elsewhere, build with CMake as the README shows." >&2
+    return 1
+  fi
+  echo "Installing with apt: ${missing[*]}"
+  local as_root=(env DEBIAN_FRONTEND=noninteractive)
+  ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# conda_install FOLDER SPEC...
+conda_install() {
+  local prefix=$tools/$1
+  shift
+  [[ $(cat "$prefix/installed" 2>/dev/null) != "$*" ]] || return 0
+  if ! "$tools/python/bin/python" -c 'import rattler' 2>/dev/null; then
+    echo "Installing with pip into $tools/python: py-rattler, a conda client"
+    /usr/bin/python3 -m venv "$tools/python"
+    "$tools/python/bin/python" -m pip install --quiet 'py-rattler>=0.20,<0.31'
+  fi
+  echo "Installing from conda-forge into $prefix: $*"
+  "$tools/python/bin/python" scripts/conda_install.py "$prefix" "$@"
+  echo "$*" >"$prefix/installed"
+}
+
+set_up_build() {
+  apt_install g++ cmake ninja-build python3-venv ca-certificates \
+    libfmt-dev nlohmann-json3-dev libcli11-dev libxxhash-dev libdlpack-dev catch2
+  # The solver picks the newest version that the installed driver, if any, can load.
+  conda_install cuda 'cuda-version>=12.2,<13.1' cuda-nvrtc-dev cuda-cudart-dev cuda-nvdisasm
+}
+
+set_up_tests() {
+  apt_install locales
+  conda_install cuda-12.2 cuda-nvrtc=12.2
+}
+
+set_up_lint() {
+  conda_install lint clang-tools=22 clang=22 ruff=0.15 mypy=1
+}
