@@ -1,5 +1,8 @@
 #include "kiln/core/config.hpp"
 
+#include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <cstdlib>
 #include <string>
 
@@ -41,6 +44,19 @@ fs::path cache_dir() {
   return {};
 }
 
+std::uint64_t cache_limit() {
+  const std::string limit = variable("KILN_CACHE_LIMIT");
+  return limit.empty() ? Config().cache_limit : parse_byte_count(limit, "KILN_CACHE_LIMIT");
+}
+
+OnMiss on_miss() {
+  const std::string policy = variable("KILN_ON_MISS");
+  if (policy.empty() || policy == "compile") return OnMiss::compile;
+  if (policy == "warn") return OnMiss::warn;
+  if (policy == "fail") return OnMiss::fail;
+  fail("KILN_ON_MISS is '{}'; it must be compile, warn or fail", policy);
+}
+
 LogLevel log_level() {
   const std::string level = variable("KILN_LOG");
   if (level.empty() || level == "warn") return LogLevel::warn;
@@ -61,9 +77,29 @@ std::vector<fs::path> python_prefixes() {
 
 }  // namespace
 
+std::uint64_t parse_byte_count(std::string_view text, std::string_view what) {
+  double count = -1;
+  const char* rest = std::from_chars(text.begin(), text.end(), count).ptr;
+  std::string unit(trim({rest, text.end()}));
+  std::ranges::transform(unit, unit.begin(), [](char c) { return is_upper(c) ? c + 32 : c; });
+  if (const auto power = std::string_view("kmgt").find(unit.c_str()[0]); power < 4) {
+    count = std::ldexp(count, 10 * static_cast<int>(power + 1));
+    unit.erase(0, unit.substr(1).starts_with('i') ? 2 : 1);
+  }
+  if (count >= 0 && count < 0x1p63 && (unit.empty() || unit == "b")) {
+    return static_cast<std::uint64_t>(count);
+  }
+  fail("{} is '{}'; it must be a number of bytes, such as 1000000, 500M or 4G", what, text);
+}
+
 Config Config::from_environment() {
   return {
       .cache_dir = kiln::cache_dir(),
+      .cache_limit = kiln::cache_limit(),
+      .cache_layers = path_list(variable("KILN_CACHE_LAYERS")),
+      .bundles = path_list(variable("KILN_BUNDLES")),
+      .record = variable("KILN_RECORD"),
+      .on_miss = kiln::on_miss(),
       .log = log_level(),
       .nvrtc = variable("KILN_NVRTC"),
       .cuda_prefixes = paths_in({"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}),

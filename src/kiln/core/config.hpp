@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <string_view>
 #include <vector>
 
 namespace kiln {
@@ -8,10 +10,31 @@ namespace kiln {
 /// How much kiln writes to standard error.
 enum class LogLevel { off, warn, info };
 
+/// What to do for a kernel that no bundle or cache holds. `warn` compiles it too.
+enum class OnMiss { compile, warn, fail };
+
 /// Every setting that can come from the environment. No other code reads the environment.
 struct Config {
   /// KILN_CACHE_DIR, else kiln's folder under XDG_CACHE_HOME or ~/.cache. Empty: no disk cache.
   std::filesystem::path cache_dir{};
+
+  /// KILN_CACHE_LIMIT: the most bytes to keep in `cache_dir`.
+  std::uint64_t cache_limit = std::uint64_t{4} << 30;
+
+  /// The most bytes of binaries that one Jit keeps in memory, besides those that kernels hold.
+  std::uint64_t memory_limit = std::uint64_t{256} << 20;
+
+  /// KILN_CACHE_LAYERS: more cache folders, which are read after `cache_dir` and never written.
+  std::vector<std::filesystem::path> cache_layers{};
+
+  /// KILN_BUNDLES: files from `kiln bundle`, which are searched before any cache folder.
+  std::vector<std::filesystem::path> bundles{};
+
+  /// KILN_RECORD: the file that logs each distinct request. Empty: none.
+  std::filesystem::path record{};
+
+  /// KILN_ON_MISS
+  OnMiss on_miss = OnMiss::compile;
 
   /// KILN_LOG
   LogLevel log = LogLevel::warn;
@@ -31,5 +54,8 @@ struct Config {
 
   static Config from_environment();
 };
+
+/// Reads "1000", "500M" or "1.5GiB", where K is 1024. `what` names the setting in the error.
+std::uint64_t parse_byte_count(std::string_view text, std::string_view what);
 
 }  // namespace kiln

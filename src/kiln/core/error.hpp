@@ -25,6 +25,12 @@ class UnavailableError : public Error {
   using Error::Error;
 };
 
+/// No bundle or cache holds the kernel, and KILN_ON_MISS=fail forbids compiling it.
+class MissError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// The compiler rejected the source. The message ends with the log.
 class CompileError : public Error {
  public:

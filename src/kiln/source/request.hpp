@@ -30,6 +30,10 @@ struct Request {
   /// More kernels, and `__device__` or `__constant__` variables, to reach through `Jit::module`.
   std::vector<std::string> kernels{};
   std::vector<std::string> variables{};
+
+  /// Set by generators: the call that this request serves, as the JSON text of a manifest entry. A
+  /// recording holds it in place of the template, since another target may get another plan.
+  std::string call{};
 };
 
 }  // namespace kiln

@@ -39,6 +39,22 @@ std::string preamble(const Request& request, const std::vector<std::string>& for
   return text;
 }
 
+std::string abridge(const Values& values) {
+  constexpr std::size_t max_length = 48;
+  std::string summary;
+  for (const auto& [hole, value] : values) {
+    std::string text = value.text();
+    if (text.size() > max_length) {
+      std::size_t end = max_length;
+      while (end > 0 && (text[end] & 0xC0) == 0x80) --end;  // not inside a UTF-8 character
+      text.replace(end, std::string::npos, "...");
+    }
+    std::ranges::replace(text, '\n', ' ');
+    summary += fmt::format("{}{}={}", summary.empty() ? "" : ", ", hole, text);
+  }
+  return summary;
+}
+
 void add_symbol(std::vector<std::string>& symbols, std::string_view expression) {
   // The expression is pasted into source, where any of these would end it.
   if (trim(expression).empty() ||
@@ -56,7 +72,10 @@ Source assemble(const Request& request) {
     fail("the request for {} names no kernel", request.source.name());
   }
   SortedOptions options = sort_options(request.options);
-  Source source{.name = request.source.name(), .text = preamble(request, options.forced_includes)};
+  Source source{.name = request.source.name(),
+                .text = preamble(request, options.forced_includes),
+                .values = abridge(request.values),
+                .call = request.call};
 
   HoleFiller filler(request.values);
   source.text += filler.fill_source(request.source);

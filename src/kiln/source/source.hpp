@@ -34,12 +34,16 @@ struct Source {
   /// Name expressions. `Request::name` comes first.
   std::vector<std::string> kernels{};
   std::vector<std::string> variables{};
+
+  /// Where the source came from. Neither reaches a compiler or a key.
+  std::string values{};  ///< abridged, for people: "T=float, unroll=4"
+  std::string call{};    ///< `Request::call`
 };
 
 /// Fills the holes and gathers the headers.
 Source assemble(const Request& request);
 
-/// Covers every field.
+/// Covers every field that reaches a compiler.
 Digest digest_of(const Source& source);
 
 }  // namespace kiln
