@@ -16,10 +16,7 @@ if(KILN_CUDA_INCLUDE_DIR)
   target_compile_definitions(test_support PUBLIC KILN_CUDA_INCLUDE_DIR="${KILN_CUDA_INCLUDE_DIR}")
 endif()
 
-set(device_targets native)
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/kiln/driver/sim)
-  list(APPEND device_targets sim sim64)
-endif()
+set(device_targets native sim sim64)
 
 # Each case is a CTest test, and so a process, of its own. See support/testing.hpp for the tags.
 function(kiln_test_program name)

@@ -43,7 +43,7 @@ inline constexpr unsigned code_of<double> = encode<double, floating, 11>;
 template <unsigned... code>
 struct codes {};
 
-#if defined(__CUDACC_RTC__) || defined(__HIPCC_RTC__)
+#if defined(__CUDACC_RTC__) || defined(__HIPCC_RTC__) || defined(KILN_SIM)
 template <class... Parameters>
 __device__ codes<code_of<Parameters>...> of(void (*kernel)(Parameters...));
 

@@ -4,6 +4,7 @@
 
 #include "kiln/compiler/binary.hpp"
 #include "kiln/core/config.hpp"
+#include "kiln/core/error.hpp"
 #include "kiln/core/target.hpp"
 #include "kiln/source/source.hpp"
 
@@ -28,5 +29,9 @@ class Compiler {
 /// Finds and opens the back end's compiler. It stays open, and valid, until the process ends.
 /// Throws UnavailableError if there is none.
 const Compiler& open_compiler(Backend backend, const Config& config);
+
+/// The error for a compile that got no further than `failed`'s compiler, target and log.
+CompileError rejection(const Binary& failed, const Source& source,
+                       const std::vector<std::string>& options);
 
 }  // namespace kiln

@@ -57,6 +57,12 @@ OnMiss on_miss() {
   fail("KILN_ON_MISS is '{}'; it must be compile, warn or fail", policy);
 }
 
+bool is_on(const char* name) {
+  const std::string value = variable(name);
+  if (value.empty() || value == "0" || value == "1") return value == "1";
+  fail("{} is '{}'; it must be 0 or 1", name, value);
+}
+
 LogLevel log_level() {
   const std::string level = variable("KILN_LOG");
   if (level.empty() || level == "warn") return LogLevel::warn;
@@ -102,6 +108,12 @@ Config Config::from_environment() {
       .on_miss = kiln::on_miss(),
       .log = log_level(),
       .nvrtc = variable("KILN_NVRTC"),
+      .hiprtc = variable("KILN_HIPRTC"),
+      .cxx = variable("KILN_CXX"),
+      .sim_sanitize = is_on("KILN_SIM_SANITIZE"),
+      .sim_debug = is_on("KILN_SIM_DEBUG"),
+      .program_path = path_list(variable("PATH").empty() ? "/usr/bin:/bin" : variable("PATH")),
+      .rocm_prefixes = paths_in({"ROCM_PATH", "HIP_PATH", "CONDA_PREFIX"}),
       .cuda_prefixes = paths_in({"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}),
       .python_prefixes = kiln::python_prefixes(),
       .python_path = path_list(variable("PYTHONPATH")),

@@ -42,6 +42,24 @@ struct Config {
   /// KILN_NVRTC: the library file to use, and no other. Empty: search.
   std::filesystem::path nvrtc{};
 
+  /// KILN_HIPRTC: likewise.
+  std::filesystem::path hiprtc{};
+
+  /// KILN_CXX: the compiler for the simulator. Empty: g++, or else clang++.
+  std::filesystem::path cxx{};
+
+  /// KILN_SIM_SANITIZE: check each memory access of a simulated kernel, and undefined behaviour.
+  bool sim_sanitize = false;
+
+  /// KILN_SIM_DEBUG: build simulated kernels for stepping through in a debugger.
+  bool sim_debug = false;
+
+  /// PATH
+  std::vector<std::filesystem::path> program_path{};
+
+  /// Folders with a `lib` inside that may hold ROCm: ROCM_PATH, HIP_PATH, CONDA_PREFIX.
+  std::vector<std::filesystem::path> rocm_prefixes{};
+
   /// Folders with a `lib` inside that may hold CUDA: CUDA_HOME, CUDA_PATH, CONDA_PREFIX.
   std::vector<std::filesystem::path> cuda_prefixes{};
 

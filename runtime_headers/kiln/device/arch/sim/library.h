@@ -1,0 +1,56 @@
+// What a compiled source exports to the simulator's driver.
+#pragma once
+
+#include <kiln/device/arch/sim/threads.h>
+
+#define KILN_SIM_EXPORT extern "C" __attribute__((visibility("default")))
+
+// kiln points every `extern __shared__` array at this one, between compiling and linking.
+alignas(128) __thread char kiln_sim_dynamic_shared[kiln::sim::max_dynamic_shared_bytes];
+
+// The linker defines these.
+extern "C" __attribute__((visibility("hidden"))) const char __ehdr_start[], __etext[];
+
+namespace kiln::sim {
+
+inline registers registers_of_this_thread() {
+  return {reinterpret_cast<index*>(&threadIdx), reinterpret_cast<index*>(&blockIdx),
+          reinterpret_cast<index*>(&blockDim), reinterpret_cast<index*>(&gridDim), &driver};
+}
+
+template <unsigned... Position>
+struct positions {};
+
+template <unsigned Count, unsigned... Position>
+struct count_to : count_to<Count - 1, Count - 1, Position...> {};
+template <unsigned... Position>
+struct count_to<0, Position...> : positions<Position...> {};
+
+template <class... Parameters, unsigned... Position>
+void run(void (*kernel)(Parameters...), void** arguments, positions<Position...>) {
+  kernel(*static_cast<Parameters*>(arguments[Position])...);
+}
+
+/// Calls a kernel with the values that `arguments` points to.
+template <class... Parameters>
+void run(void (*kernel)(Parameters...), void** arguments) {
+  run(kernel, arguments, count_to<sizeof...(Parameters)>());
+}
+
+/// Its mangled name spells out the parameters of a kernel: see signature.h.
+template <int Kernel, class Codes>
+char probe;
+
+}  // namespace kiln::sim
+
+KILN_SIM_EXPORT const kiln::sim::library kiln_sim_library = {kiln::sim::registers_of_this_thread,
+                                                             __ehdr_start, __etext, KILN_SIM_DEBUG};
+
+#define KILN_SIM_KERNEL(symbol, number, ...)                       \
+  template char kiln::sim::probe<number, kiln_signature_##number>; \
+  KILN_SIM_EXPORT void symbol(void** kiln_arguments) {             \
+    kiln::sim::run(__VA_ARGS__, kiln_arguments);                   \
+  }
+
+#define KILN_SIM_VARIABLE(symbol, ...) \
+  KILN_SIM_EXPORT const kiln::sim::variable symbol = {&__VA_ARGS__, sizeof __VA_ARGS__};

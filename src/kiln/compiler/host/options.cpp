@@ -1,0 +1,36 @@
+#include "kiln/compiler/host/options.hpp"
+
+#include <fmt/format.h>
+
+#include "kiln/compiler/portable_options.hpp"
+
+namespace kiln::host {
+
+std::vector<std::string> options_for(const Source& source, const Target& target,
+                                     const Setup& setup) {
+  std::vector<std::string> options = {
+      fmt::format("-DKILN_SIM={}", target.lanes()),
+      fmt::format("-DKILN_SIM_DEBUG={}", setup.debug),
+      "-std=c++20",
+      "-nostdinc",  // a GPU has none of the host's headers either
+      "-fno-exceptions",
+      "-fno-rtti",
+      "-fno-threadsafe-statics",
+      "-fno-strict-aliasing",
+      "-fno-stack-protector",
+      "-fno-asynchronous-unwind-tables",
+      "-ffp-contract=off",
+      "-fPIC",
+      "-fvisibility=hidden",
+      "-pipe",
+      // The driver tells barriers apart by their chains of calls, so no call may be copied.
+      "-fno-omit-frame-pointer",
+      "-O0",
+      "-gdwarf-4",
+      setup.debug ? "-g2" : "-g1",
+  };
+  for (std::string& option : language_options(source.options)) options.push_back(std::move(option));
+  return options;
+}
+
+}  // namespace kiln::host

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kiln/driver/launch.hpp"
+#include "kiln/driver/sim/warp.hpp"
+
+namespace kiln::sim {
+
+/// What all the blocks of one launch share.
+struct Grid {
+  const Library& library;
+  std::string_view kernel;
+  void (*entry)(void** arguments);
+  void** arguments;
+  const Launch& launch;
+  int lanes;
+};
+
+/// Runs blocks one after another on the calling thread, and keeps its fibres for the next launch.
+class BlockRunner final : scheduler {
+ public:
+  /// Runs the blocks from `first` up to `last`, counted along x, then y, then z. After it has
+  /// thrown, the runner is of no more use.
+  void run(const Grid& grid, std::int64_t first, std::int64_t last);
+
+ private:
+  void form_warps();
+  void run_block();
+  void run_warp(Warp& warp);
+  void run_lane(Warp& warp, int lane);
+  Fibre& idle_fibre();
+  void pass_barrier();
+  [[noreturn]] void fail_stuck() const;
+  [[noreturn]] void fail_in(const Thread& thread, std::string_view what, const frame* place) const;
+
+  word wait(const call& call) override;
+  void fault(const char* what, const frame* from) override;
+  void check_access(const void* address, word bytes, bool write, const frame* from) override;
+
+  const Grid* grid_ = nullptr;
+  registers registers_{};
+  std::vector<Thread> threads_;
+  std::vector<Warp> warps_;
+  Thread* running_ = nullptr;
+
+  std::deque<Fibre> fibres_;
+  std::vector<Fibre*> idle_;
+
+  // An exception cannot leave a fibre, so a thread that faults leaves these and stops.
+  std::string fault_;
+  const frame* fault_place_ = nullptr;
+};
+
+}  // namespace kiln::sim
