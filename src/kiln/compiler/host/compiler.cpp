@@ -53,11 +53,14 @@ void write_sources(const WorkFolder& folder, const Source& source) {
     const fs::path normal = name.lexically_normal();
     if (normal.is_relative() && *normal.begin() != "..") folder.write("include" / normal, text);
   };
-  write_header("math.h", "");
-  for (const auto& header : source.headers) write_header(header->name, header->text);
+  write_header("math.h", "");  // for the device runtime; the prelude declares its functions
+  for (const auto& header : source.headers) {
+    write_header(header->name, with_shared_alignments_respelled(header->text));
+  }
   for (const EmbeddedFile& file : prelude_files()) write_header(file.name, file.text);
-  folder.write("kernel.cpp", fmt::format("#include <{}prelude.h>\n{}{}", prelude_folder,
-                                         source.text, exports_of(source)));
+  folder.write("kernel.cpp",
+               fmt::format("#include <{}prelude.h>\n{}{}", prelude_folder,
+                           with_shared_alignments_respelled(source.text), exports_of(source)));
 }
 
 void add_symbols(Binary& binary, const Source& source) {
@@ -115,7 +118,8 @@ class HostCompiler final : public Compiler {
                                    "-Iinclude", "-c", "kernel.cpp"});
     run(options);
     folder.write("kernel.o", with_shared_memory_laid_out(folder.read("kernel.o")));
-    run({"-shared", "-nostdlib", "-Wl,-z,defs", "kernel.o", "-lm", "-lc", "-lgcc", "-okernel.so"});
+    run({"-shared", "-nostdlib", "-Wl,-z,defs,-Bsymbolic", "kernel.o", "-lm", "-lc", "-lgcc",
+         "-okernel.so"});
 
     binary.image = folder.read("kernel.so");
     binary.image_digest = Digest::of(binary.image);

@@ -5,6 +5,23 @@
 #include "kiln/compiler/portable_options.hpp"
 
 namespace kiln::host {
+namespace {
+
+/// AddressSanitizer in the form that calls a function for each access: see sim/sanitizers.h.
+void add_sanitizers(std::vector<std::string>& options, const Setup& setup) {
+  options.insert(options.end(),
+                 {"-DKILN_SIM_SANITIZE", "-fdata-sections",
+                  "-fsanitize=kernel-address,alignment,signed-integer-overflow,shift-exponent",
+                  "-fsanitize=integer-divide-by-zero,return",
+                  setup.clang ? "-fsanitize=array-bounds" : "-fsanitize=bounds"});
+  for (const std::string setting :
+       {"asan-instrumentation-with-call-threshold=0", "asan-stack=0", "asan-globals=0"}) {
+    options.emplace_back(setup.clang ? "-mllvm" : "--param");
+    options.push_back(setup.clang ? '-' + setting : setting);
+  }
+}
+
+}  // namespace
 
 std::vector<std::string> options_for(const Source& source, const Target& target,
                                      const Setup& setup) {
@@ -29,6 +46,7 @@ std::vector<std::string> options_for(const Source& source, const Target& target,
       "-gdwarf-4",
       setup.debug ? "-g2" : "-g1",
   };
+  if (setup.sanitize) add_sanitizers(options, setup);
   for (std::string& option : language_options(source.options)) options.push_back(std::move(option));
   return options;
 }

@@ -6,15 +6,39 @@
 
 namespace kiln::host {
 
+std::string with_shared_alignments_respelled(std::string_view text) {
+  constexpr std::string_view keyword = "__shared__";
+  std::string respelled;
+  for (std::size_t at = 0; (at = text.find(keyword)) != std::string_view::npos;) {
+    const std::size_t next =
+        std::min(text.find_first_not_of(" \t\n", at + keyword.size()), text.size());
+    respelled += text.substr(0, next);
+    text.remove_prefix(next);
+    if (text.starts_with("alignas")) respelled += "kiln_sim_";
+  }
+  return respelled.append(text);
+}
+
 std::string with_shared_memory_laid_out(const std::string& object) {
   const ElfFile file(object);
   std::string patched = object;
+  const auto overwrite = [&](std::size_t offset, const auto& fields) {
+    std::memcpy(&patched[offset], &fields, sizeof fields);
+  };
+
   const Elf64_Sym& dynamic = file.symbol("kiln_sim_dynamic_shared");
   for (const ElfFile::Symbol& symbol : file.symbols()) {
     if (ELF64_ST_TYPE(symbol.st_info) != STT_TLS || symbol.st_shndx != SHN_UNDEF) continue;
     Elf64_Sym alias = dynamic;
     alias.st_name = symbol.st_name;
-    std::memcpy(&patched[symbol.offset], &alias, sizeof alias);
+    overwrite(symbol.offset, alias);
+  }
+  // With -fdata-sections, each variable has a section to itself.
+  for (const ElfFile::Section& section : file.sections()) {
+    if (!section.name.starts_with(".tbss.")) continue;
+    Elf64_Shdr padded = section;
+    padded.sh_size += shared_red_zone_bytes;
+    overwrite(section.offset, padded);
   }
   return patched;
 }

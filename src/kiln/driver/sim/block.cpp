@@ -28,8 +28,9 @@ std::string to_string(const call& call) {
 
 void BlockRunner::run(const Grid& grid, std::int64_t first, std::int64_t last) {
   grid_ = &grid;
-  grid.library.scramble_shared_memory(grid.launch.shared_bytes);
   registers_ = grid.library.registers_of_this_thread();
+  shared_.emplace(grid.library.shared_layout(), registers_.thread, grid.launch.shared_bytes);
+  shared_->scramble();
   *registers_.driver = this;
   *registers_.block_size = to_index(grid.launch.block);
   *registers_.grid_size = to_index(grid.launch.grid);
@@ -63,6 +64,7 @@ void BlockRunner::run_block() {
       paused |= warp.paused;
     }
     if (live == 0) return;
+    if (grid_->abandoned) throw Error("another block has failed");
     if (paused == 0) {
       pass_barrier();
     } else if (grid_->launch.cooperative) {
@@ -174,6 +176,19 @@ void BlockRunner::fault(const char* what, const frame* from) {
   running_->fibre->suspend();
 }
 
-void BlockRunner::check_access(const void*, word, bool, const frame*) {}
+void BlockRunner::check_access(const void* address, word bytes, bool write, const frame* from) {
+  const Range access(address, bytes);
+  if (bytes == 0 || running_->fibre->stack().holds(access) || shared_->holds(access) ||
+      grid_->library.extent().holds(access)) {
+    return;
+  }
+  if (const auto stray = stray_global_access(access)) {
+    fault_ = fmt::format("an out-of-bounds {} of {} bytes {}", write ? "write" : "read", bytes,
+                         shared_->near_miss(access).value_or(*stray));
+    fault_place_ = from;
+  }
+  if (fault_place_ != nullptr)
+    running_->fibre->suspend();  // for good, so nothing may be left to free
+}
 
 }  // namespace kiln::sim

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +20,9 @@ struct Grid {
   void** arguments;
   const Launch& launch;
   int lanes;
+
+  /// Set when a block has failed, so that none goes on waiting for it.
+  std::atomic<bool> abandoned = false;
 };
 
 /// Runs blocks one after another on the calling thread, and keeps its fibres for the next launch.
@@ -43,6 +48,7 @@ class BlockRunner final : scheduler {
 
   const Grid* grid_ = nullptr;
   registers registers_{};
+  std::optional<SharedMemory> shared_;
   std::vector<Thread> threads_;
   std::vector<Warp> warps_;
   Thread* running_ = nullptr;

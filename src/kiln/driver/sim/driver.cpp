@@ -43,7 +43,9 @@ class SimContext final : public Context {
   DeviceRange variable(const Binary& binary, const VariableSymbol& symbol) override {
     const std::scoped_lock lock(mutex_);
     const auto& found = *static_cast<sim::variable*>(library_of(binary).symbol(symbol.lowered));
-    return {const_cast<void*>(found.address), found.bytes};
+    void* data = const_cast<void*>(found.address);
+    adopt_memory({data, found.bytes});  // another library's kernel may be given it
+    return {data, found.bytes};
   }
 
   void* allocate(std::size_t bytes) override { return allocate_memory(bytes); }

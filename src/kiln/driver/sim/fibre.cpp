@@ -4,7 +4,6 @@
 #include <ucontext.h>
 
 #include <atomic>
-#include <cstdint>
 
 #include "kiln/core/error.hpp"
 
@@ -70,10 +69,6 @@ void Fibre::resume() { switch_stacks(outside_.data(), inside_.data()); }
 
 void Fibre::suspend() { switch_stacks(inside_.data(), outside_.data()); }
 
-bool Fibre::stack_holds(const void* address) const {
-  const auto offset =
-      reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(stack_);
-  return offset >= guard_bytes && offset < mapped_bytes;
-}
+Range Fibre::stack() const { return {stack_ + guard_bytes, mapped_bytes - guard_bytes}; }
 
 }  // namespace kiln::sim

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "kiln/driver/sim/memory.hpp"
+
 namespace kiln::sim {
 
 /// A function with a stack of its own, which can stop halfway and go on later.
@@ -19,7 +21,7 @@ class Fibre {
   /// For the fibre itself to call.
   void suspend();
 
-  bool stack_holds(const void* address) const;
+  Range stack() const;
 
  private:
   using Point = std::array<void*, 5>;  // as __builtin_setjmp fills it

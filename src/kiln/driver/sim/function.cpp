@@ -27,10 +27,17 @@ void run_blocks(const Grid& grid, std::int64_t first, std::int64_t last) {
 }
 
 /// Each block gets a host thread, and with it shared memory of its own.
-void run_side_by_side(const Grid& grid) {
+void run_side_by_side(Grid& grid) {
+  const auto run_block = [&](std::int64_t block) {
+    try {
+      run_blocks(grid, block, block + 1);
+    } catch (...) {
+      if (!grid.abandoned.exchange(true)) throw;
+    }
+  };
   std::vector<std::future<void>> blocks;
   for (std::int64_t block = 0; block < grid.launch.grid.count(); ++block) {
-    blocks.push_back(std::async(std::launch::async, run_blocks, std::cref(grid), block, block + 1));
+    blocks.push_back(std::async(std::launch::async, run_block, block));
   }
   for (auto& block : blocks) block.get();
 }
@@ -49,7 +56,7 @@ int SimFunction::resident_blocks(int /*threads*/, std::size_t shared_bytes) cons
 }
 
 void SimFunction::launch(const Launch& launch, void** arguments) const {
-  const Grid grid{library_, name_, entry_, arguments, launch, device_.target.lanes()};
+  Grid grid{library_, name_, entry_, arguments, launch, device_.target.lanes()};
   if (!launch.cooperative) return run_blocks(grid, 0, launch.grid.count());
 
   const int resident = device_.multiprocessors *

@@ -4,9 +4,7 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <cstring>
 
-#include "kiln/compiler/elf.hpp"
 #include "kiln/compiler/host/tools.hpp"
 #include "kiln/core/fail.hpp"
 #include "kiln/core/files.hpp"
@@ -46,26 +44,8 @@ Library::Library(std::string image, const Config& config)
     : image_(std::move(image)),
       config_(config),
       loaded_(load(image_)),
-      exports_(exports_of(loaded_)) {
-  const ElfFile file(image_);
-  dynamic_shared_offset_ = file.symbol("kiln_sim_dynamic_shared").st_value;
-  for (const ElfFile::Symbol& symbol : file.symbols()) {
-    if (ELF64_ST_TYPE(symbol.st_info) != STT_TLS) continue;
-    if (symbol.name == "threadIdx") thread_index_offset_ = symbol.st_value;
-    if (symbol.st_value == dynamic_shared_offset_) continue;
-    static_shared_.push_back({symbol.st_value, symbol.st_size});
-  }
-}
-
-char* Library::shared_memory() const {
-  return reinterpret_cast<char*>(registers_of_this_thread().thread) - thread_index_offset_;
-}
-
-void Library::scramble_shared_memory(std::size_t dynamic_bytes) const {
-  char* memory = shared_memory();
-  for (const auto& [offset, bytes] : static_shared_) std::memset(memory + offset, 0xff, bytes);
-  std::memset(memory + dynamic_shared_offset_, 0xff, dynamic_bytes);
-}
+      exports_(exports_of(loaded_)),
+      shared_layout_(ElfFile(image_)) {}
 
 bool Library::same_place(const frame* a, const frame* b) const {
   for (; a->return_address == b->return_address; a = a->caller, b = b->caller) {
@@ -85,7 +65,7 @@ CallChain Library::calls_to(const frame* place) const {
 std::string Library::describe(const CallChain& calls) const try {
   std::vector<std::string> arguments = {"--inlines", "--exe=kernel.so"};
   for (const char* address : calls) {
-    arguments.push_back(fmt::format("{:#x}", address - 1 - exports_.code_begin));
+    arguments.push_back(fmt::format("{:#x}", address - 1 - exports_.begin));
   }
   const host::WorkFolder folder;
   folder.write("kernel.so", image_);

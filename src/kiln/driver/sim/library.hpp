@@ -2,12 +2,12 @@
 
 #include <kiln/device/arch/sim/abi.h>
 
-#include <span>
 #include <string>
 #include <vector>
 
 #include "kiln/core/config.hpp"
 #include "kiln/core/shared_library.hpp"
+#include "kiln/driver/sim/shared_memory.hpp"
 
 namespace kiln::sim {
 
@@ -23,8 +23,12 @@ class Library {
 
   registers registers_of_this_thread() const { return exports_.registers_of_this_thread(); }
 
-  /// Fills this host thread's shared memory with ones, so that reading it too early gives NaN.
-  void scramble_shared_memory(std::size_t dynamic_bytes) const;
+  const SharedLayout& shared_layout() const { return shared_layout_; }
+
+  /// Its code, constants and variables.
+  Range extent() const {
+    return {exports_.begin, static_cast<std::size_t>(exports_.data_end - exports_.begin)};
+  }
 
   /// Whether two threads have come to the same place through the same calls.
   bool same_place(const frame* a, const frame* b) const;
@@ -34,25 +38,15 @@ class Library {
   std::string describe(const CallChain& calls) const;
 
  private:
-  struct Range {
-    std::size_t offset;
-    std::size_t bytes;
-  };
-
   bool holds_code(const char* address) const {
-    return address >= exports_.code_begin && address < exports_.code_end;
+    return address >= exports_.begin && address < exports_.code_end;
   }
-  char* shared_memory() const;
 
   std::string image_;
   const Config& config_;
   SharedLibrary loaded_;
   const library& exports_;
-
-  // Within a host thread's block of thread-local variables.
-  std::size_t thread_index_offset_ = 0;
-  std::size_t dynamic_shared_offset_ = 0;
-  std::vector<Range> static_shared_;
+  SharedLayout shared_layout_;
 };
 
 }  // namespace kiln::sim

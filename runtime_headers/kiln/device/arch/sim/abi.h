@@ -61,8 +61,9 @@ struct variable {
 /// What a compiled source exports as `kiln_sim_library`, besides its kernels and variables.
 struct library {
   registers (*registers_of_this_thread)();
-  const char* code_begin;
+  const char* begin;
   const char* code_end;
+  const char* data_end;
   bool for_debugger;
 };
 

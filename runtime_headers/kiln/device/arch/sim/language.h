@@ -17,6 +17,20 @@
 // A host thread runs one block at a time. Unlike `static`, this may follow `extern`.
 #define __shared__ thread_local
 
+// kiln spells an `alignas` that follows `__shared__` in this way.
+#define kiln_sim_alignas(...) __attribute__((aligned(kiln::sim::alignment<__VA_ARGS__>())))
+
+namespace kiln::sim {
+template <class T>
+constexpr int alignment() {
+  return alignof(T);
+}
+template <int Bytes>
+constexpr int alignment() {
+  return Bytes;
+}
+}  // namespace kiln::sim
+
 #define NULL __null
 
 using size_t = __SIZE_TYPE__;
@@ -25,9 +39,8 @@ using ptrdiff_t = __PTRDIFF_TYPE__;
 extern "C" {
 int printf(const char* format, ...);
 void* memcpy(void* to, const void* from, size_t bytes) noexcept;
+void* memmove(void* to, const void* from, size_t bytes) noexcept;
 void* memset(void* to, int byte, size_t bytes) noexcept;
-void* malloc(size_t bytes) noexcept;
-void free(void* memory) noexcept;
 }
 
 inline void* operator new(size_t, void* place) noexcept { return place; }

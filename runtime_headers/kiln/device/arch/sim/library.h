@@ -1,6 +1,7 @@
 // What a compiled source exports to the simulator's driver.
 #pragma once
 
+#include <kiln/device/arch/sim/language.h>
 #include <kiln/device/arch/sim/threads.h>
 
 #define KILN_SIM_EXPORT extern "C" __attribute__((visibility("default")))
@@ -9,11 +10,11 @@
 alignas(128) __thread char kiln_sim_dynamic_shared[kiln::sim::max_dynamic_shared_bytes];
 
 // The linker defines these.
-extern "C" __attribute__((visibility("hidden"))) const char __ehdr_start[], __etext[];
+extern "C" __attribute__((visibility("hidden"))) const char __ehdr_start[], __etext[], _end[];
 
 namespace kiln::sim {
 
-inline registers registers_of_this_thread() {
+KILN_SIM_UNCHECKED inline registers registers_of_this_thread() {
   return {reinterpret_cast<index*>(&threadIdx), reinterpret_cast<index*>(&blockIdx),
           reinterpret_cast<index*>(&blockDim), reinterpret_cast<index*>(&gridDim), &driver};
 }
@@ -26,9 +27,17 @@ struct count_to : count_to<Count - 1, Count - 1, Position...> {};
 template <unsigned... Position>
 struct count_to<0, Position...> : positions<Position...> {};
 
+/// As on a GPU, it is copied as bytes, from wherever the caller has them.
+template <class T>
+KILN_SIM_UNCHECKED T argument(const void* bytes) {
+  alignas(T) char copy[sizeof(T)];
+  return *static_cast<T*>(memmove(copy, bytes, sizeof copy));
+}
+
 template <class... Parameters, unsigned... Position>
-void run(void (*kernel)(Parameters...), void** arguments, positions<Position...>) {
-  kernel(*static_cast<Parameters*>(arguments[Position])...);
+KILN_SIM_UNCHECKED void run(void (*kernel)(Parameters...), void** arguments,
+                            positions<Position...>) {
+  kernel(argument<Parameters>(arguments[Position])...);
 }
 
 /// Calls a kernel with the values that `arguments` points to.
@@ -43,8 +52,8 @@ char probe;
 
 }  // namespace kiln::sim
 
-KILN_SIM_EXPORT const kiln::sim::library kiln_sim_library = {kiln::sim::registers_of_this_thread,
-                                                             __ehdr_start, __etext, KILN_SIM_DEBUG};
+KILN_SIM_EXPORT const kiln::sim::library kiln_sim_library = {
+    kiln::sim::registers_of_this_thread, __ehdr_start, __etext, _end, KILN_SIM_DEBUG};
 
 #define KILN_SIM_KERNEL(symbol, number, ...)                       \
   template char kiln::sim::probe<number, kiln_signature_##number>; \

@@ -10,6 +10,9 @@ constexpr int warpSize = KILN_SIM;
 
 #define KILN_SIM_FRAME static_cast<const kiln::sim::frame*>(__builtin_frame_address(0))
 
+// For functions that read the host's memory.
+#define KILN_SIM_UNCHECKED __attribute__((no_sanitize("kernel-address", "undefined")))
+
 namespace kiln::sim {
 
 __thread scheduler* driver;
@@ -20,11 +23,11 @@ using lanes = unsigned long long;
 using lanes = unsigned;
 #endif
 
-[[gnu::noinline]] inline word wait(operation what, word mask = 0, word value = 0, int lane = 0) {
+KILN_SIM_UNCHECKED inline word wait(operation what, word mask = 0, word value = 0, int lane = 0) {
   return driver->wait({what, mask, value, lane, KILN_SIM_FRAME});
 }
 
-[[noreturn, gnu::noinline]] inline void fault(const char* what) {
+[[noreturn]] KILN_SIM_UNCHECKED inline void fault(const char* what) {
   driver->fault(what, KILN_SIM_FRAME);
   __builtin_unreachable();
 }
