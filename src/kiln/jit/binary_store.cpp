@@ -6,94 +6,119 @@
 #include "kiln/core/log.hpp"
 
 namespace kiln {
+namespace {
 
-BinaryStore::BinaryStore(Config config) : config_(std::move(config)) {
-  // Absolute, so that a later change of directory does not move the cache.
-  if (!config_.cache_dir.empty()) disk_.emplace(absolute(config_.cache_dir));
+using Clock = std::chrono::steady_clock;
+
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
+std::string describe(const Source& source, const Target& target) {
+  return to_string(RequestParts::of(source, target));
+}
+
+std::optional<Compiled> binary_in(std::optional<Entry> entry, Origin origin) {
+  auto* stored = entry ? std::get_if<StoredBinary>(&entry->content) : nullptr;
+  if (stored == nullptr) return std::nullopt;
+  return Compiled{.binary = std::make_shared<const Binary>(std::move(stored->binary)),
+                  .origin = origin,
+                  .compiler = entry->key.compiler};
+}
+
+}  // namespace
+
+BinaryStore::BinaryStore(Config config, std::vector<Bundle> bundles, OpenCompiler open)
+    : storage_(std::move(config), std::move(bundles)),
+      memory_(storage_.config().memory_limit),
+      open_compiler_(std::move(open)) {}
+
 Compiled BinaryStore::get(const Source& source, const Target& target) {
-  const auto start = std::chrono::steady_clock::now();
+  const auto start = Clock::now();
   const Digest request = request_digest(source, target);
-  std::promise<std::shared_ptr<const Binary>> promise;
-
-  std::unique_lock lock(mutex_);
-  const auto [slot, first] = memory_.try_emplace(request, promise.get_future());
-  const Pending pending = slot->second;
-  lock.unlock();
-
   Compiled compiled{.binary = nullptr, .origin = Origin::memory};
-  if (first) {
-    try {
-      compiled = find_or_compile(source, target, request);
-      promise.set_value(compiled.binary);
-    } catch (...) {
-      lock.lock();
-      memory_.erase(request);  // a later attempt is free to succeed
-      lock.unlock();
-      promise.set_exception(std::current_exception());
-    }
+  compiled.binary = memory_.get(request, [&] {
+    compiled = fetch(source, target, request);
+    return compiled.binary;
+  });
+  compiled.seconds = seconds_since(start);
+  storage_.record(source, target);
+
+  if (compiled.origin == Origin::memory) count(&Counters::memory_hits);
+  if (compiled.origin == Origin::bundle) count(&Counters::bundle_hits);
+  if (compiled.origin == Origin::disk) count(&Counters::disk_hits);
+  if (compiled.origin != Origin::memory && config().log == LogLevel::info) {
+    write_log(config(), LogLevel::info,
+              fmt::format("{}: from the {} in {:.1f} ms", describe(source, target),
+                          name_of(compiled.origin), compiled.seconds * 1000));
   }
-  compiled.binary = pending.get();
-  compiled.seconds =
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  count(compiled, source);
   return compiled;
 }
 
-Compiled BinaryStore::find_or_compile(const Source& source, const Target& target,
-                                      const Digest& request) {
-  const Compiler& compiler = compiler_for(target.backend());
-  const Key key{.request = request, .compiler = compiler.identity(source, target)};
-  if (auto found = disk_ ? disk_->find(key) : std::nullopt) {
-    return {.binary = std::make_shared<const Binary>(std::move(*found)), .origin = Origin::disk};
+Compiled BinaryStore::fetch(const Source& source, const Target& target, const Digest& request) {
+  if (auto hit = binary_in(storage_.find_in_bundles(request), Origin::bundle)) return *hit;
+
+  const bool sealed = config().on_miss == OnMiss::fail;
+  Key key{.request = request, .compiler = {}};
+  try {
+    key.compiler = compiler_for(target.backend()).identity(source, target);
+  } catch (const UnavailableError&) {
+    if (!sealed) throw;
+    refuse(source, target);
   }
-  auto binary = std::make_shared<const Binary>(compiler.compile(source, target));
-  keep_on_disk(key, *binary);
-  return {.binary = std::move(binary), .origin = Origin::compiler};
+  if (auto hit = binary_in(storage_.find_on_disk(key), Origin::disk)) return *hit;
+  if (sealed) refuse(source, target);
+
+  const auto turn = storage_.take_turn(key);
+  if (auto hit = binary_in(storage_.find_on_disk(key), Origin::disk)) return *hit;
+  return compile(source, target, key);
+}
+
+Compiled BinaryStore::compile(const Source& source, const Target& target, const Key& key) {
+  count(&Counters::misses);
+  if (config().on_miss == OnMiss::warn) {
+    write_log(config(), LogLevel::warn, "compiling " + describe(source, target));
+  }
+  const auto start = Clock::now();
+  Entry entry{key, StoredBinary{.request = RequestParts::of(source, target),
+                                .binary = compiler_for(target.backend()).compile(source, target)}};
+  count(&Counters::compiles, seconds_since(start));
+
+  std::string fault = storage_.keep(entry);
+  Compiled compiled = *binary_in(std::move(entry), Origin::compiler);
+  compiled.disk_fault = std::move(fault);
+  return compiled;
+}
+
+void BinaryStore::refuse(const Source& source, const Target& target) {
+  count(&Counters::misses);
+  storage_.record(source, target);  // so that the next bundle can hold it
+  fail<MissError>(
+      "no bundle or cache holds {}{}, and KILN_ON_MISS=fail forbids compiling it. To see why, run "
+      "with KILN_RECORD=FILE, then `kiln explain FILE`",
+      describe(source, target), source.call.empty() ? "" : ", for the call " + source.call);
 }
 
 const Compiler& BinaryStore::compiler_for(Backend backend) {
   std::unique_lock lock(mutex_);
   if (const auto known = compilers_.find(backend); known != compilers_.end()) return *known->second;
   lock.unlock();
-  const Compiler& compiler = open_compiler(backend, config_);
+  const Compiler& compiler = open_compiler_(backend, config());
   lock.lock();
   return *compilers_.emplace(backend, &compiler).first->second;
 }
 
-void BinaryStore::keep_on_disk(const Key& key, const Binary& binary) {
-  if (!disk_) return warn_once("there is no cache folder; set KILN_CACHE_DIR or HOME");
-  try {
-    disk_->store(key, binary);
-  } catch (const Error& error) {
-    warn_once(error.what());
-  }
-}
-
-void BinaryStore::warn_once(std::string_view reason) {
-  if (warned_.test_and_set()) return;
-  write_log(config_, LogLevel::warn, fmt::format("new kernels stay in memory only: {}", reason));
-}
-
-void BinaryStore::count(const Compiled& compiled, const Source& source) {
-  {
-    const std::scoped_lock lock(mutex_);
-    switch (compiled.origin) {
-      case Origin::memory: ++counters_.memory_hits; return;
-      case Origin::disk: ++counters_.disk_hits; break;
-      case Origin::compiler: ++counters_.compiles; counters_.compile_seconds += compiled.seconds;
-    }
-  }
-  write_log(
-      config_, LogLevel::info,
-      fmt::format("{} for {}: from the {} in {:.1f} ms", source.kernels.front(),
-                  compiled.binary->target, name_of(compiled.origin), compiled.seconds * 1000));
+void BinaryStore::count(std::int64_t Counters::* counter, double compile_seconds) {
+  const std::scoped_lock lock(mutex_);
+  ++(counters_.*counter);
+  counters_.compile_seconds += compile_seconds;
 }
 
 Counters BinaryStore::counters() const {
   const std::scoped_lock lock(mutex_);
-  return counters_;
+  Counters counters = counters_;
+  counters.memory_bytes = memory_.bytes();
+  return counters;
 }
 
 }  // namespace kiln

@@ -1,43 +1,47 @@
 #pragma once
 
-#include <atomic>
-#include <future>
+#include <functional>
 #include <map>
-#include <memory>
 #include <mutex>
+#include <vector>
 
-#include "kiln/cache/disk_cache.hpp"
+#include "kiln/cache/memory_cache.hpp"
+#include "kiln/cache/storage.hpp"
 #include "kiln/compiler/compiler.hpp"
 #include "kiln/jit/compiled.hpp"
 
 namespace kiln {
 
-/// Gets the binary for a source from memory, from disk or from the compiler. Threads that ask for
-/// one key share one compile, and no lock is held during it.
+/// Gets the binary for a source from memory, a bundle, a cache folder or the compiler, in that
+/// order. The compiler is not opened for the first two. Threads and processes that ask for one key
+/// share one compile.
 class BinaryStore {
  public:
-  explicit BinaryStore(Config config);
+  using OpenCompiler = std::function<const Compiler&(Backend, const Config&)>;
+
+  explicit BinaryStore(Config config, std::vector<Bundle> bundles = {},
+                       OpenCompiler open = open_compiler);
 
   Compiled get(const Source& source, const Target& target);
 
-  const Config& config() const { return config_; }
+  void evict(std::uint64_t keep_bytes) { memory_.evict(keep_bytes); }
+
+  Storage& storage() { return storage_; }
+  const Config& config() const { return storage_.config(); }
   Counters counters() const;
 
  private:
-  using Pending = std::shared_future<std::shared_ptr<const Binary>>;
-
-  Compiled find_or_compile(const Source& source, const Target& target, const Digest& request);
+  Compiled fetch(const Source& source, const Target& target, const Digest& request);
+  Compiled compile(const Source& source, const Target& target, const Key& key);
+  [[noreturn]] void refuse(const Source& source, const Target& target);
   const Compiler& compiler_for(Backend backend);
-  void keep_on_disk(const Key& key, const Binary& binary);
-  void warn_once(std::string_view reason);
-  void count(const Compiled& compiled, const Source& source);
+  void count(std::int64_t Counters::* counter, double compile_seconds = 0);
 
-  Config config_;
-  std::optional<DiskCache> disk_;
-  std::atomic_flag warned_;
+  Storage storage_;
+  MemoryCache memory_;
+  OpenCompiler open_compiler_;
 
   mutable std::mutex mutex_;
-  std::map<Digest, Pending> memory_;
   std::map<Backend, const Compiler*> compilers_;
   Counters counters_;
 };

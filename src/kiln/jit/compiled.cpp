@@ -5,6 +5,7 @@ namespace kiln {
 std::string_view name_of(Origin origin) {
   switch (origin) {
     case Origin::memory: return "memory";
+    case Origin::bundle: return "bundle";
     case Origin::disk: return "disk";
     case Origin::compiler: break;
   }

@@ -35,13 +35,13 @@ Module Jit::module(const Request& request) const {
 
 Kernel Jit::kernel(const Request& request) const { return module(request).kernel(); }
 
-std::future<Kernel> Jit::kernel_async(Request request) const {
+std::future<Kernel> Jit::kernel_async(Request request, Stream stream) const {
   // The target is taken here, since the other thread has no current device.
-  return std::async(
-      std::launch::async, [session = session_, request = std::move(request), target = target()] {
-        const CompileSlot slot;
-        return Module(std::make_shared<const Program>(session, assemble(request), target)).kernel();
-      });
+  return std::async(std::launch::async, [session = session_, request = std::move(request),
+                                         target = target(stream)] {
+    const CompileSlot slot;
+    return Module(std::make_shared<const Program>(session, assemble(request), target)).kernel();
+  });
 }
 
 Compiled Jit::compile(const Request& request, const Target& target) const {
@@ -60,6 +60,8 @@ std::vector<Device> Jit::devices() const {
   }
   return devices;
 }
+
+void Jit::evict(std::uint64_t keep_bytes) const { session_->binaries().evict(keep_bytes); }
 
 Counters Jit::counters() const { return session_->binaries().counters(); }
 

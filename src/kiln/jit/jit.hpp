@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "kiln/cache/bundle.hpp"
 #include "kiln/core/config.hpp"
 #include "kiln/core/target.hpp"
 #include "kiln/jit/compiled.hpp"
@@ -23,6 +24,9 @@ struct JitOptions {
   std::string target = "native";
 
   Config config = Config::from_environment();
+
+  /// Searched before `config.bundles`, and before those that CMake has built into the program.
+  std::vector<Bundle> bundles{};
 };
 
 /// Compiles, caches and loads kernels. Making one loads no library and touches no GPU. It is
@@ -34,8 +38,8 @@ class Jit {
 
   Kernel kernel(const Request& request) const;
 
-  /// Returns at once, and compiles on another thread.
-  std::future<Kernel> kernel_async(Request request) const;
+  /// Returns at once, and compiles on another thread, for the device that runs `stream`.
+  std::future<Kernel> kernel_async(Request request, Stream stream = {}) const;
 
   /// For a source with several kernels, or with variables.
   Module module(const Request& request) const;
@@ -51,6 +55,10 @@ class Jit {
 
   /// Every device of the target's vendor.
   std::vector<Device> devices() const;
+
+  /// Drops the least recently used binaries from memory, down to `keep_bytes`. Kernels that exist
+  /// go on working, and code that a device has loaded stays there.
+  void evict(std::uint64_t keep_bytes = 0) const;
 
   Counters counters() const;
   const Config& config() const;

@@ -2,7 +2,7 @@
 
 namespace kiln {
 
-Session::Session(const JitOptions& options) : binaries_(options.config) {
+Session::Session(const JitOptions& options) : binaries_(options.config, options.bundles) {
   if (options.target != "native") named_ = Target::parse(options.target);
 }
 
