@@ -1,9 +1,6 @@
-#include <CLI/CLI.hpp>
-#include <memory>
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
-#include "cli/request_options.hpp"
 #include "kiln/core/fail.hpp"
 #include "kiln/core/files.hpp"
 #include "kiln/jit/jit.hpp"
@@ -14,28 +11,18 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-struct Options {
-  RequestOptions request;
-  std::string output;
-  std::string emit = "binary";
-  bool json = false;
-};
-
 Target ptx_target(const Target& target) {
   if (target.backend() != Backend::cuda) fail("{} has no PTX", target.name());
   return Target::parse("compute" + target.name().substr(target.name().find('_')));
 }
 
-void write_output(const Options& options, std::string_view bytes) {
-  std::error_code ignored;
-  if (std::filesystem::equivalent(options.output, options.request.file, ignored)) {
-    fail("-o {} would overwrite the template", options.output);
-  }
+void write_output(const CompileOptions& options, std::string_view bytes) {
+  require_distinct(options.output, options.file);
   publish_file(options.output, bytes, Readers::umask);
 }
 
 /// Text goes to the output file, or else into the JSON, or else to standard output.
-void emit_text(const Options& options, const std::string& text, Json& report) {
+void emit_text(const CompileOptions& options, const std::string& text, Json& report) {
   if (!options.output.empty()) {
     write_output(options, text);
   } else if (options.json) {
@@ -77,15 +64,15 @@ void print_summary(const Compiled& compiled) {
   fmt::print("\n");
 }
 
-Json compile(const Options& options) {
-  const Request request = options.request.request();
+Json compile_and_describe(const CompileOptions& options) {
+  const Request request = options.request.for_file(options.file);
   if (options.emit == "source") {
     Json report = {{"compiled", 0}, {"cached", 0}, {"failed", 0}};
     emit_text(options, assemble(request).text, report);
     return report;
   }
 
-  const Jit jit({.target = options.request.arch});
+  const Jit jit({.target = options.arch});
   const bool wants_ptx = options.emit == "ptx";
   const Compiled compiled =
       jit.compile(request, wants_ptx ? ptx_target(jit.target()) : jit.target());
@@ -103,25 +90,13 @@ Json compile(const Options& options) {
 
 }  // namespace
 
-void add_compile(CLI::App& app, Exit& /*status*/) {
-  const auto options = std::make_shared<Options>();
-  CLI::App& command = *app.add_subcommand("compile", "Compile one kernel into the cache");
-  options->request.add_to(command);
-  command.add_option("-o,--output", options->output, "Also write the result to this file");
-  command.add_option("--emit", options->emit, "Show the assembled source or the PTX instead")
-      ->check(CLI::IsMember({"binary", "source", "ptx"}));
-  command.add_flag("--json", options->json, "Print one JSON object");
-  command.callback([options] {
-    try {
-      const Json report = compile(*options);
-      if (options->json) print_json(report);
-    } catch (const std::exception& error) {
-      if (options->json) {
-        print_json({{"compiled", 0}, {"cached", 0}, {"failed", 1}, {"error", error.what()}});
-      }
-      throw;
-    }
-  });
+Exit compile(const CompileOptions& options) try {
+  const Json report = compile_and_describe(options);
+  if (options.json) print_json(report);
+  return Exit::done;
+} catch (const std::exception& error) {
+  if (options.json) print_json_failure(error.what());
+  throw;
 }
 
 }  // namespace kiln::cli

@@ -1,0 +1,108 @@
+#include "cli/build.hpp"
+
+#include <fmt/format.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <nlohmann/json.hpp>
+
+#include "kiln/core/error.hpp"
+#include "kiln/jit/jit.hpp"
+
+namespace kiln::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+/// A batch system gives a job only some of the machine's cores.
+std::size_t usable_cores() {
+  cpu_set_t cores;
+  return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+Target native_target() try {
+  Config config = Config::from_environment();
+  config.bundles.clear();  // one may be what this command is about to make
+  return Jit({.config = config}).target();
+} catch (const UnavailableError& error) {
+  throw UnavailableError(
+      fmt::format("without a GPU, name the targets, as in --arch sm_90,gfx942. {}", error.what()));
+}
+
+/// One line that is rewritten on a terminal, and a line every few seconds in a log.
+class Progress {
+ public:
+  explicit Progress(std::size_t total) : total_(total) {}
+  ~Progress() { erase_line(); }
+
+  void show(const WarmReport& report) {
+    for (; failures_shown_ < report.failures.size(); ++failures_shown_) {
+      const auto& [label, message] = report.failures[failures_shown_];
+      const bool repeats = failures_shown_ > 0 && message.size() > 200 &&
+                           message == report.failures[failures_shown_ - 1].message;
+      erase_line();
+      print_error(fmt::format("{}: {}", label, repeats ? "the same" : message));
+    }
+    if (Clock::now() < due_) return;
+    due_ = Clock::now() + (on_terminal_ ? 100ms : 5s);
+    erase_line();
+    fmt::print(stderr, "[{}/{}] {}{}", report.finished(), total_, summarize(report),
+               on_terminal_ ? "" : "\n");
+  }
+
+ private:
+  void erase_line() const {
+    if (on_terminal_) std::fputs("\r\033[K", stderr);
+  }
+
+  std::size_t total_;
+  std::size_t failures_shown_ = 0;
+  bool on_terminal_ = ::isatty(STDERR_FILENO) != 0;
+  Clock::time_point due_ = Clock::now();
+};
+
+}  // namespace
+
+std::vector<Job> plan(const Workload& workload, const WorkloadOptions& options) {
+  std::optional<Target> native;
+  const auto find_native = [&] { return native ? *native : native.emplace(native_target()); };
+  std::vector<Target> targets;
+  targets.reserve(options.arches.size());
+  for (const std::string& name : options.arches) {
+    targets.push_back(name == "native" ? find_native() : Target::parse(name));
+  }
+  return plan_jobs(workload, targets, find_native);
+}
+
+WarmReport build(const BuildOptions& options, WarmOptions::Goal goal) {
+  const Workload workload = read_workload(options.workload.files);
+  const std::vector<Job> jobs = take_shard(plan(workload, options.workload),
+                                           {.index = options.shard, .count = options.shards});
+  Progress progress(jobs.size());
+  return kiln::warm(jobs, workload.tuning_results,
+                    {.config = Config::from_environment(),
+                     .goal = goal,
+                     .workers = options.jobs > 0 ? options.jobs : usable_cores(),
+                     .progress = [&](const WarmReport& report) { progress.show(report); }});
+}
+
+std::string summarize(const WarmReport& report) {
+  return fmt::format("{} compiled, {} cached, {} failed", report.compiled, report.cached,
+                     report.failures.size());
+}
+
+nlohmann::ordered_json to_json(const WarmReport& report) {
+  auto failures = nlohmann::ordered_json::array();
+  for (const auto& [label, message] : report.failures) {
+    failures.push_back({{"entry", label}, {"error", message}});
+  }
+  return {{"compiled", report.compiled},
+          {"cached", report.cached},
+          {"failed", report.failures.size()},
+          {"bytes", report.bytes},
+          {"failures", failures}};
+}
+
+}  // namespace kiln::cli

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace kiln {
+
+/// A JSON value that knows where it is, so that each mistake names its place: "values.T: ...".
+class Field {
+ public:
+  explicit Field(const nlohmann::json& value, std::string path = "")
+      : value_(&value), path_(std::move(path)) {}
+
+  const nlohmann::json& json() const { return *value_; }
+
+  Field operator[](const std::string& name) const;
+  std::optional<Field> find(const std::string& name) const;
+  void allow_only(std::initializer_list<std::string_view> names) const;
+
+  std::vector<std::pair<std::string, Field>> members() const;
+  std::vector<Field> items() const;
+  std::string text() const;
+  std::uint64_t count() const;
+
+  /// The same for a member that may be absent, which gives none.
+  std::vector<std::pair<std::string, Field>> members_of(const std::string& name) const;
+  std::vector<std::string> texts_of(const std::string& name) const;
+
+  [[noreturn]] void reject(std::string_view problem) const;
+
+ private:
+  void expect(bool holds, std::string_view kind) const;
+  Field member(const std::string& name, const nlohmann::json& value) const;
+
+  const nlohmann::json* value_;
+  std::string path_;
+};
+
+}  // namespace kiln

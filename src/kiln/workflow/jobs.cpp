@@ -1,0 +1,61 @@
+#include "kiln/workflow/jobs.hpp"
+
+#include <set>
+
+#include "kiln/core/error.hpp"
+
+namespace kiln {
+namespace {
+
+class Planner {
+ public:
+  void add(const WorkItem& item, const Target& target) {
+    try {
+      const std::vector<Source> sources = item.sources(target);
+      for (std::size_t i = 0; i < sources.size(); ++i) {
+        if (!seen_.insert(request_digest(sources[i], target)).second) continue;
+        jobs_.push_back({.label = item.label + " for " + target.name(),
+                         .source = [&item, target, i] { return item.sources(target).at(i); },
+                         .target = target});
+      }
+    } catch (const InputError& error) {
+      add_mistake(item.label, error.what());
+    }
+  }
+
+  /// Once, however many targets it shows on.
+  void add_mistake(const std::string& label, const std::string& message) {
+    if (!seen_.insert(DigestBuilder().add(label).add(message).finish()).second) return;
+    jobs_.push_back({.label = label, .source = {}, .target = {}, .mistake = message});
+  }
+
+  std::vector<Job> finish() { return std::move(jobs_); }
+
+ private:
+  std::set<Digest> seen_;
+  std::vector<Job> jobs_;
+};
+
+}  // namespace
+
+std::vector<Job> plan_jobs(const Workload& workload, std::span<const Target> targets,
+                           const std::function<Target()>& default_target) {
+  Planner planner;
+  for (const auto& [label, message] : workload.mistakes) planner.add_mistake(label, message);
+  for (const WorkItem& item : workload.items) {
+    for (const Target& target : targets) planner.add(item, target);
+    if (!targets.empty()) continue;
+    planner.add(item, item.recorded_target ? *item.recorded_target : default_target());
+  }
+  return planner.finish();
+}
+
+std::vector<Job> take_shard(std::vector<Job> jobs, Shard shard) {
+  std::vector<Job> taken;
+  for (std::size_t i = shard.index % shard.count; i < jobs.size(); i += shard.count) {
+    taken.push_back(std::move(jobs[i]));
+  }
+  return taken;
+}
+
+}  // namespace kiln

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kiln/workflow/workload.hpp"
+
+namespace kiln {
+
+/// One distinct request. It assembles its source on demand, since all of them may not fit in
+/// memory.
+struct Job {
+  std::string label;
+  std::function<Source()> source;  ///< empty if there is a mistake
+  std::optional<Target> target;
+  std::string mistake{};
+};
+
+/// The part that one of several machines takes.
+struct Shard {
+  std::size_t index = 0;
+  std::size_t count = 1;
+};
+
+/// Each item for each target, in order and without repeats. With no targets, an item is for the one
+/// that it was recorded on, or else for `default_target`. The jobs refer to the workload.
+std::vector<Job> plan_jobs(const Workload& workload, std::span<const Target> targets,
+                           const std::function<Target()>& default_target);
+
+std::vector<Job> take_shard(std::vector<Job> jobs, Shard shard);
+
+}  // namespace kiln

@@ -1,0 +1,29 @@
+#include "kiln/workflow/workload.hpp"
+
+#include "kiln/cache/recorder.hpp"
+#include "kiln/core/error.hpp"
+#include "kiln/core/files.hpp"
+#include "kiln/core/text.hpp"
+#include "kiln/workflow/manifest.hpp"
+#include "kiln/workflow/recording.hpp"
+
+namespace kiln {
+
+Workload read_workload(std::span<const std::filesystem::path> files) {
+  Workload workload;
+  for (const std::filesystem::path& file : files) {
+    const std::string text = normalize_text(read_file(file, max_recording_bytes), file.string());
+    if (trim(text).starts_with(recording_mark)) {
+      read_recording(text, file, workload);
+    } else {
+      read_manifest(text, file, workload);
+    }
+  }
+  return workload;
+}
+
+std::vector<Source> sources_for_call(const nlohmann::json& /*call*/, const Target& /*target*/) {
+  throw InputError("generator: this build of kiln has no generators");
+}
+
+}  // namespace kiln

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kiln/cache/entry.hpp"
+
+namespace kiln {
+
+/// One entry of a manifest, for one combination of its matrix, or one line of a recording.
+struct WorkItem {
+  std::string label;  ///< "model.json: kernels[2] with unroll=4", "run.jsonl:7"
+
+  /// A call of a generator may need several kernels. Throws InputError for a mistake in the item.
+  std::function<std::vector<Source>(const Target&)> sources;
+
+  std::optional<Target> recorded_target{};
+};
+
+struct Failure {
+  std::string label;
+  std::string message;
+};
+
+/// What manifests and recordings ask for.
+struct Workload {
+  std::vector<WorkItem> items;
+  std::vector<Entry> tuning_results;
+  std::vector<Failure> mistakes;  ///< entries and lines that could not be read
+};
+
+/// Tells a recording from a manifest by its text. Throws InputError for a file that is neither.
+Workload read_workload(std::span<const std::filesystem::path> files);
+
+/// The kernels that a generator needs for a call, which has the form of a manifest entry.
+std::vector<Source> sources_for_call(const nlohmann::json& call, const Target& target);
+
+}  // namespace kiln
