@@ -10,3 +10,4 @@
 #include "kiln/jit/buffer.hpp"
 #include "kiln/jit/jit.hpp"
 #include "kiln/source/source.hpp"
+#include "kiln/tune/tuner.hpp"
