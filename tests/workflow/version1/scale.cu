@@ -1,0 +1,5 @@
+#include "factor.h"
+
+using T = ${T};
+
+extern "C" __global__ void scale(T* x) { x[threadIdx.x] *= factor; }
