@@ -25,6 +25,7 @@ kiln_embed(headers runtime_headers library_sources)
 add_library(kiln STATIC ${library_sources})
 add_library(kiln::kiln ALIAS kiln)
 kiln_own_target(kiln)
+kiln_compile_by_folder(kiln src/kiln)
 target_compile_features(kiln PUBLIC cxx_std_20)
 target_include_directories(kiln PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>
@@ -32,11 +33,11 @@ target_include_directories(kiln PUBLIC
 target_link_libraries(kiln PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(kiln PROPERTIES POSITION_INDEPENDENT_CODE ON)
 list(JOIN KILN_FALLBACK_PREFIXES ":" fallback_prefixes)
-set_source_files_properties(src/kiln/core/config.cpp PROPERTIES
-  COMPILE_DEFINITIONS "KILN_FALLBACK_PREFIXES=\"${fallback_prefixes}\"")
+target_compile_definitions(kiln PRIVATE "KILN_FALLBACK_PREFIXES=\"${fallback_prefixes}\"")
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 kiln_program(kiln_cli ${cli_sources})
+kiln_compile_by_folder(kiln_cli src)
 target_link_libraries(kiln_cli PRIVATE CLI11::CLI11)
 target_compile_definitions(kiln_cli PRIVATE KILN_VERSION="${PROJECT_VERSION}")
 set_target_properties(kiln_cli PROPERTIES OUTPUT_NAME kiln)

@@ -14,3 +14,15 @@ function(kiln_program target)
   kiln_own_target(${target})
   target_link_libraries(${target} PRIVATE kiln::kiln)
 endfunction()
+
+# Compiles the sources of each folder below `root` as one file. Parsing the same headers for every
+# small file would take several times as long. File-local names must be unique within a folder.
+function(kiln_compile_by_folder target root)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    if(source MATCHES "/${root}/([a-z_]+)/[a-z0-9_/]+\\.cpp$")
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1})
+    endif()
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()

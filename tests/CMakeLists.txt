@@ -8,6 +8,8 @@ find_path(KILN_CUDA_INCLUDE_DIR nvrtc.h
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 kiln_own_target(test_support)
+kiln_compile_by_folder(test_support tests)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC kiln::kiln Catch2::Catch2)
 target_compile_options(test_support PUBLIC $<$<CONFIG:Release>:-O1>)  # building outlasts running
@@ -21,6 +23,7 @@ set(device_targets native sim sim64)
 # Each case is a CTest test, and so a process, of its own. See support/testing.hpp for the tags.
 function(kiln_test_program name)
   kiln_program(${name} ${ARGN})
+  kiln_compile_by_folder(${name} tests)
   target_link_libraries(${name} PRIVATE test_support)
   set(script "${CMAKE_CURRENT_BINARY_DIR}/${name}_cases.cmake")
   file(GENERATE OUTPUT "${script}" CONTENT "
