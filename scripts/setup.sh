@@ -44,7 +44,11 @@ set_up_build() {
 }
 
 set_up_tests() {
-  apt_install locales
+  apt_install locales gdb
+  if [[ ! -e /opt/rocm/lib/libhiprtc.so && $(uname -m) == x86_64 ]]; then
+    conda_install hip hip-runtime-amd=6.3.3 llvm-tools=19
+    apt_install libamdhip64-dev # for its headers, which tests hold kiln's declarations against
+  fi
   conda_install cuda-12.2 cuda-nvrtc=12.2
 }
 

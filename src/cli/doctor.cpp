@@ -7,6 +7,7 @@
 
 #include "cli/command.hpp"
 #include "kiln/compiler/compiler.hpp"
+#include "kiln/compiler/hiprtc/api.hpp"
 #include "kiln/compiler/nvrtc/api.hpp"
 #include "kiln/core/fail.hpp"
 #include "kiln/core/text.hpp"
@@ -30,7 +31,10 @@ Finding examine(const std::string& topic, const std::function<std::string()>& de
 }
 
 std::string describe_compiler(const Compiler& compiler, const LibrarySearch& search) {
-  return fmt::format("{}\nThe search goes through:\n  {}", compiler.description(),
+  std::string headers;
+  for (const auto& folder : compiler.header_folders()) headers += "\n  " + folder.string();
+  return fmt::format("{}\nThe vendor's headers:{}\nThe search goes through:\n  {}",
+                     compiler.description(), headers.empty() ? " not found" : headers,
                      fmt::join(search.places, "\n  "));
 }
 
@@ -59,6 +63,14 @@ std::vector<Finding> examine_all(const Config& config) {
               }),
       examine("NVIDIA GPU",
               [&] { return describe_driver(open_driver(Target::parse("sm_90"), config)); }),
+      examine("hipRTC",
+              [&] {
+                return describe_compiler(open_compiler(Backend::hip, config),
+                                         hiprtc::library_search(config));
+              }),
+      examine("AMD GPU",
+              [&] { return describe_driver(open_driver(Target::parse("gfx942"), config)); }),
+      examine("Simulator", [&] { return open_compiler(Backend::sim, config).description(); }),
       examine("Cache", [&] { return describe_cache(config); }),
   };
 }

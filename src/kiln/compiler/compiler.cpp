@@ -2,15 +2,19 @@
 
 #include <fmt/format.h>
 
+#include "kiln/compiler/hiprtc/compiler.hpp"
 #include "kiln/compiler/host/compiler.hpp"
 #include "kiln/compiler/nvrtc/compiler.hpp"
 
 namespace kiln {
 
 const Compiler& open_compiler(Backend backend, const Config& config) {
-  if (backend == Backend::cuda) return nvrtc::open_compiler(config);
-  if (backend == Backend::sim) return host::open_compiler(config);
-  throw UnavailableError("this build of kiln compiles only for NVIDIA targets");
+  switch (backend) {
+    case Backend::cuda: return nvrtc::open_compiler(config);
+    case Backend::hip: return hiprtc::open_compiler(config);
+    case Backend::sim: break;
+  }
+  return host::open_compiler(config);
 }
 
 CompileError rejection(const Binary& failed, const Source& source,

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
+#include <vector>
 
 #include "kiln/compiler/binary.hpp"
 #include "kiln/core/config.hpp"
@@ -17,6 +19,9 @@ class Compiler {
 
   /// For people: "NVRTC 13.0 (/usr/local/cuda/lib64/libnvrtc.so.13)".
   virtual std::string description() const = 0;
+
+  /// Where it looks for the vendor's own headers, such as cuda_fp16.h.
+  virtual std::vector<std::filesystem::path> header_folders() const { return {}; }
 
   /// Covers all that decides the binary besides the source and the target: the compiler's build,
   /// the options and text that kiln adds, and any of the compiler's own headers that `source` uses.

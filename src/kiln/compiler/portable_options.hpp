@@ -5,8 +5,13 @@
 
 namespace kiln {
 
-/// Those of a request's options that change what its source means (macros and the dialect), in the
-/// spelling of GCC and Clang.
-std::vector<std::string> language_options(const std::vector<std::string>& options);
+struct PortableOptions {
+  /// Those that change what a source means (macros and the dialect), as GCC and Clang spell them.
+  std::vector<std::string> language;
+  std::vector<std::string> others;
+};
+
+/// Takes NVRTC's spellings too.
+PortableOptions sort_portable_options(const std::vector<std::string>& options);
 
 }  // namespace kiln

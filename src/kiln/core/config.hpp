@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -44,6 +45,9 @@ struct Config {
 
   /// KILN_HIPRTC: likewise.
   std::filesystem::path hiprtc{};
+
+  /// The variables through which hipRTC takes options of its own accord, for cache keys.
+  std::string hiprtc_variables{};
 
   /// KILN_CXX: the compiler for the simulator. Empty: g++, or else clang++.
   std::filesystem::path cxx{};

@@ -1,18 +1,17 @@
 #include "kiln/compiler/host/compiler.hpp"
 
 #include <algorithm>
-#include <map>
-#include <mutex>
 #include <tuple>
 
 #include "kiln/compiler/elf.hpp"
 #include "kiln/compiler/host/options.hpp"
 #include "kiln/compiler/host/shared_memory.hpp"
 #include "kiln/compiler/host/tools.hpp"
+#include "kiln/compiler/prelude.hpp"
 #include "kiln/compiler/probe.hpp"
 #include "kiln/core/fail.hpp"
+#include "kiln/core/one_for_each.hpp"
 #include "kiln/core/text.hpp"
-#include "kiln/source/embedded.hpp"
 #include "kiln/source/holes.hpp"
 
 namespace kiln::host {
@@ -20,15 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view prelude_folder = "kiln/device/arch/sim/";
-
-std::vector<EmbeddedFile> prelude_files() {
-  std::vector<EmbeddedFile> files;
-  for (const EmbeddedFile& file : embedded_headers()) {
-    if (file.name.starts_with(prelude_folder)) files.push_back(file);
-  }
-  return files;
-}
+constexpr std::string_view prelude = "kiln/device/arch/sim/prelude.h";
 
 std::string kernel_symbol(std::size_t i) { return fmt::format("kiln_sim_kernel_{}", i); }
 std::string variable_symbol(std::size_t i) { return fmt::format("kiln_sim_variable_{}", i); }
@@ -48,19 +39,11 @@ std::string exports_of(const Source& source) {
 }
 
 void write_sources(const WorkFolder& folder, const Source& source) {
-  const auto write_header = [&](const fs::path& name, std::string_view text) {
-    // Only a macro in an #include gives a name that would lead out of the folder.
-    const fs::path normal = name.lexically_normal();
-    if (normal.is_relative() && *normal.begin() != "..") folder.write("include" / normal, text);
-  };
-  write_header("math.h", "");  // for the device runtime; the prelude declares its functions
+  folder.write("include/math.h", "");  // for the device runtime; the prelude declares its functions
   for (const auto& header : source.headers) {
-    write_header(header->name, with_shared_alignments_respelled(header->text));
+    folder.write(fs::path("include") / header->name, header->text);
   }
-  for (const EmbeddedFile& file : prelude_files()) write_header(file.name, file.text);
-  folder.write("kernel.cpp",
-               fmt::format("#include <{}prelude.h>\n{}{}", prelude_folder,
-                           with_shared_alignments_respelled(source.text), exports_of(source)));
+  folder.write("kernel.cpp", source.text + exports_of(source));
 }
 
 void add_symbols(Binary& binary, const Source& source) {
@@ -89,8 +72,7 @@ class HostCompiler final : public Compiler {
 
     DigestBuilder build;
     build.add(name_).add(tool_.run({"-dumpmachine"}, folder).output).add(probe_identity());
-    for (const EmbeddedFile& file : prelude_files()) build.add(file.text);
-    build_ = build.finish();
+    build_ = build.add(prelude_identity(prelude)).finish();
   }
 
   std::string description() const override {
@@ -112,7 +94,7 @@ class HostCompiler final : public Compiler {
       if (!succeeded) throw rejection(binary, source, options);
     };
 
-    write_sources(folder, with_probes(source));
+    write_sources(folder, with_prelude(with_probes(source), prelude));
     std::vector<std::string> options = options_for(source, target, setup_);
     options.insert(options.end(), {"-fdebug-prefix-map=" + canonical(folder.path()).string() + "=.",
                                    "-Iinclude", "-c", "kernel.cpp"});
@@ -137,15 +119,11 @@ class HostCompiler final : public Compiler {
 }  // namespace
 
 const Compiler& open_compiler(const Config& config) {
-  using Key = std::tuple<fs::path, bool, bool>;
-  static std::mutex mutex;
-  static auto& opened = *new std::map<Key, HostCompiler>;  // outlives callers' globals
   const Tool tool(
       config.cxx.empty() ? std::vector<fs::path>{"g++", "clang++"} : std::vector{config.cxx},
       config, "The simulator needs g++ or clang++ on PATH, or named by KILN_CXX.");
-  const std::scoped_lock lock(mutex);
-  return opened.try_emplace({tool.path(), config.sim_sanitize, config.sim_debug}, tool, config)
-      .first->second;
+  return one_for_each<HostCompiler>(std::tuple(tool.path(), config.sim_sanitize, config.sim_debug),
+                                    tool, config);
 }
 
 }  // namespace kiln::host

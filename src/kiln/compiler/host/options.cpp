@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "kiln/compiler/portable_options.hpp"
 
 namespace kiln::host {
@@ -47,7 +49,7 @@ std::vector<std::string> options_for(const Source& source, const Target& target,
       setup.debug ? "-g2" : "-g1",
   };
   if (setup.sanitize) add_sanitizers(options, setup);
-  for (std::string& option : language_options(source.options)) options.push_back(std::move(option));
+  std::ranges::move(sort_portable_options(source.options).language, std::back_inserter(options));
   return options;
 }
 

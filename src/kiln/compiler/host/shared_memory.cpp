@@ -6,19 +6,6 @@
 
 namespace kiln::host {
 
-std::string with_shared_alignments_respelled(std::string_view text) {
-  constexpr std::string_view keyword = "__shared__";
-  std::string respelled;
-  for (std::size_t at = 0; (at = text.find(keyword)) != std::string_view::npos;) {
-    const std::size_t next =
-        std::min(text.find_first_not_of(" \t\n", at + keyword.size()), text.size());
-    respelled += text.substr(0, next);
-    text.remove_prefix(next);
-    if (text.starts_with("alignas")) respelled += "kiln_sim_";
-  }
-  return respelled.append(text);
-}
-
 std::string with_shared_memory_laid_out(const std::string& object) {
   const ElfFile file(object);
   std::string patched = object;

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <string>
-#include <string_view>
 
 // `__shared__` variables are thread-local ones to the host's compiler.
 
@@ -10,9 +9,6 @@ namespace kiln::host {
 
 /// Unused bytes after each static shared variable, in which a sanitized kernel is caught.
 constexpr std::size_t shared_red_zone_bytes = 1024;
-
-/// CUDA allows `__shared__ alignas(16)`, but C++ has no `alignas` after `thread_local`.
-std::string with_shared_alignments_respelled(std::string_view text);
 
 /// The object file with the red zones, and with each `extern __shared__` array, which the compiler
 /// left undefined, at the start of dynamic shared memory.

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include "kiln/core/error.hpp"
 #include "kiln/core/files.hpp"
 
 namespace kiln::nvrtc {
@@ -35,13 +34,6 @@ void add_wheels(LibrarySearch& search, const fs::path& packages) {
 }
 
 }  // namespace
-
-void Api::check(CallResult<Result> result, std::string_view kernel) const {
-  if (result.code == Result::success) return;
-  throw VendorError({.call = result.call,
-                     .code = nvrtcGetErrorString(result.code).code,
-                     .kernel = std::string(kernel)});
-}
 
 LibrarySearch library_search(const Config& config) {
   if (!config.nvrtc.empty()) {

@@ -1,15 +1,15 @@
 #pragma once
 
 #include <cstddef>
-#include <string_view>
 
+#include "kiln/compiler/rtc/program.hpp"
 #include "kiln/core/config.hpp"
 #include "kiln/core/shared_library.hpp"
 
 namespace kiln::nvrtc {
 
-enum class Result : int { success = 0, invalid_option = 5, compilation = 6 };
-using Program = struct OpaqueProgram*;
+using rtc::Result;
+using Program = rtc::Handle;
 
 // A test holds each row against nvrtc.h.
 // clang-format off
@@ -36,7 +36,13 @@ struct Api {
   SharedLibrary library;
   KILN_NVRTC_FUNCTIONS(KILN_DECLARE_LIBRARY_FUNCTION)
 
-  void check(CallResult<Result> result, std::string_view kernel = {}) const;
+  rtc::Calls calls{nvrtcGetErrorString,
+                   nvrtcCreateProgram,
+                   nvrtcDestroyProgram,
+                   nvrtcAddNameExpression,
+                   nvrtcCompileProgram,
+                   nvrtcGetLoweredName,
+                   {nvrtcGetProgramLogSize, nvrtcGetProgramLog}};
 };
 
 LibrarySearch library_search(const Config& config);

@@ -1,96 +1,31 @@
 #include "kiln/compiler/nvrtc/compiler.hpp"
 
 #include <algorithm>
-#include <map>
-#include <mutex>
+#include <tuple>
 
 #include "kiln/compiler/nvrtc/api.hpp"
 #include "kiln/compiler/nvrtc/log.hpp"
 #include "kiln/compiler/nvrtc/options.hpp"
+#include "kiln/compiler/nvrtc/toolkit.hpp"
 #include "kiln/compiler/probe.hpp"
 #include "kiln/core/fail.hpp"
+#include "kiln/core/one_for_each.hpp"
 
 namespace kiln::nvrtc {
 namespace {
 
-/// One nvrtcProgram.
-class Compilation {
- public:
-  Compilation(const Api& api, const Source& source) : api_(api), kernel_(source.kernels.front()) {
-    std::vector<const char*> names;
-    std::vector<const char*> texts;
-    for (const auto& header : source.headers) {
-      names.push_back(header->name.c_str());
-      texts.push_back(header->text.c_str());
-    }
-    // The first `#line` names the source, so no odd file name reaches NVRTC.
-    check(api_.nvrtcCreateProgram(&program_, source.text.c_str(), "kiln.cu",
-                                  static_cast<int>(names.size()), texts.data(), names.data()));
-  }
-  Compilation(const Compilation&) = delete;
-  Compilation& operator=(const Compilation&) = delete;
-  ~Compilation() { (void)api_.nvrtcDestroyProgram(&program_); }
-
-  void ask_for(const std::string& expression) {
-    check(api_.nvrtcAddNameExpression(program_, expression.c_str()));
-  }
-
-  /// False if the source or an option is wrong.
-  bool run(const std::vector<std::string>& options) {
-    std::vector<const char*> pointers;
-    pointers.reserve(options.size());
-    for (const std::string& option : options) pointers.push_back(option.c_str());
-    const auto result =
-        api_.nvrtcCompileProgram(program_, static_cast<int>(pointers.size()), pointers.data());
-    if (result.code == Result::compilation || result.code == Result::invalid_option) return false;
-    check(result);
-    return true;
-  }
-
-  std::string lowered(const std::string& expression) const {
-    const char* name = nullptr;
-    check(api_.nvrtcGetLoweredName(program_, expression.c_str(), &name));
-    return name;
-  }
-
-  std::string log() const { return text(api_.nvrtcGetProgramLogSize, api_.nvrtcGetProgramLog); }
-  std::string ptx() const { return text(api_.nvrtcGetPTXSize, api_.nvrtcGetPTX); }
-  std::string cubin() const { return bytes(api_.nvrtcGetCUBINSize, api_.nvrtcGetCUBIN); }
-
- private:
-  std::string bytes(const auto& get_size, const auto& get) const {
-    std::size_t size = 0;
-    check(get_size(program_, &size));
-    std::string result(size, '\0');
-    if (size > 0) check(get(program_, result.data()));
-    return result;
-  }
-
-  std::string text(const auto& get_size, const auto& get) const {
-    std::string result = bytes(get_size, get);
-    if (result.ends_with('\0')) result.pop_back();
-    return result;
-  }
-
-  void check(CallResult<Result> result) const { api_.check(result, kernel_); }
-
-  const Api& api_;
-  std::string kernel_;
-  Program program_ = nullptr;
-};
-
 Abilities ask_abilities(const Api& api) {
   int major = 0;
   int minor = 0;
-  api.check(api.nvrtcVersion(&major, &minor));
+  api.calls.check(api.nvrtcVersion(&major, &minor));
   if (major < 12) {
     fail<UnavailableError>("{} is NVRTC {}.{}; kiln needs 12.0 or newer",
                            api.library.path().string(), major, minor);
   }
   int count = 0;
-  api.check(api.nvrtcGetNumSupportedArchs(&count));
+  api.calls.check(api.nvrtcGetNumSupportedArchs(&count));
   std::vector<int> architectures(static_cast<std::size_t>(count));
-  api.check(api.nvrtcGetSupportedArchs(architectures.data()));
+  api.calls.check(api.nvrtcGetSupportedArchs(architectures.data()));
   std::ranges::sort(architectures);
   return {.version = 1000 * major + 10 * minor, .architectures = architectures};
 }
@@ -113,9 +48,10 @@ SharedLibrary open_builtins(const SharedLibrary& nvrtc, int version) {
 
 class Nvrtc final : public Compiler {
  public:
-  explicit Nvrtc(const SharedLibrary& library)
+  Nvrtc(const SharedLibrary& library, const Config& config)
       : api_{library},
         abilities_(ask_abilities(api_)),
+        toolkit_(find_toolkit(library.path(), abilities_.version / 1000, config)),
         build_(DigestBuilder()
                    .add(library.build_id())
                    .add(open_builtins(library, abilities_.version).build_id())
@@ -126,71 +62,59 @@ class Nvrtc final : public Compiler {
     return fmt::format("{} ({})", abilities_.name(), api_.library.path().string());
   }
 
+  std::vector<std::filesystem::path> header_folders() const override { return toolkit_.folders; }
+
   Digest identity(const Source& source, const Target& target) const override {
     DigestBuilder identity;
     for (const auto& option :
          options_for(source, supported_target(target, abilities_), abilities_)) {
       identity.add(option);
     }
-    return identity.add(build_).finish();
+    return identity.add(build_).add(toolkit_.identity(source)).finish();
   }
 
   Binary compile(const Source& source, const Target& wanted) const override {
     const Target target = supported_target(wanted, abilities_);
-    const std::vector<std::string> options = options_for(source, target, abilities_);
+    std::vector<std::string> options = options_for(source, target, abilities_);
+    std::ranges::move(toolkit_.options_for(source), std::back_inserter(options));
 
-    Compilation compilation(api_, with_probes(source));
-    for (std::size_t i = 0; i < source.kernels.size(); ++i) {
-      compilation.ask_for(source.kernels[i]);
-      compilation.ask_for(probe_expression(i));
-    }
-    for (const std::string& variable : source.variables) compilation.ask_for('&' + variable);
-
-    const bool compiled = compilation.run(options);
-    const std::string log = compilation.log();
-    Binary binary{.image = !compiled         ? ""
-                           : target.is_ptx() ? compilation.ptx()
-                                             : compilation.cubin(),
+    const Source probed = with_probes(source);
+    rtc::Program program(api_.calls, probed);
+    const bool compiled = program.compile(options);
+    const std::string log = program.text(api_.calls.log);
+    Binary binary{.image = "",
                   .target = target.name(),
                   .compiler = abilities_.name(),
                   .toolkit_version = abilities_.version,
                   .log = diagnostics_in(log)};
+    if (!compiled) throw rejection(binary, source, options);
+
+    binary.image = target.is_ptx() ? program.text({api_.nvrtcGetPTXSize, api_.nvrtcGetPTX})
+                                   : program.bytes({api_.nvrtcGetCUBINSize, api_.nvrtcGetCUBIN});
     if (binary.image.empty()) {
-      throw CompileError(fmt::format("{} could not compile '{}' in {} for {}", binary.compiler,
-                                     source.kernels.front(), source.name, target.name()),
-                         compiled ? "an option left no code to load" : binary.log, options);
+      binary.log = "an option left no code to load";
+      throw rejection(binary, source, options);
     }
     binary.image_digest = Digest::of(binary.image);
-
-    for (std::size_t i = 0; i < source.kernels.size(); ++i) {
-      const std::string lowered = compilation.lowered(source.kernels[i]);
-      binary.kernels.push_back(
-          {.name = source.kernels[i],
-           .lowered = lowered,
-           .parameters = read_parameters(source, i, compilation.lowered(probe_expression(i))),
-           .resources = resources_in(log, lowered)});
-    }
-    for (const std::string& variable : source.variables) {
-      binary.variables.push_back(
-          {.name = variable, .lowered = compilation.lowered('&' + variable)});
-    }
+    program.add_symbols_to(binary);
+    for (KernelSymbol& kernel : binary.kernels)
+      kernel.resources = resources_in(log, kernel.lowered);
     return binary;
   }
 
  private:
   Api api_;
   Abilities abilities_;
+  rtc::Toolkit toolkit_;
   Digest build_;
 };
 
 }  // namespace
 
 const Compiler& open_compiler(const Config& config) {
-  static std::mutex mutex;
-  static auto& opened = *new std::map<std::filesystem::path, Nvrtc>;  // outlives callers' globals
   const SharedLibrary library = library_search(config).open();
-  const std::scoped_lock lock(mutex);
-  return opened.try_emplace(library.path(), library).first->second;
+  return one_for_each<Nvrtc>(
+      std::tuple(library.path(), config.cuda_prefixes, config.fallback_prefixes), library, config);
 }
 
 }  // namespace kiln::nvrtc

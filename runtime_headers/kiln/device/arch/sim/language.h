@@ -18,7 +18,7 @@
 #define __shared__ thread_local
 
 // kiln spells an `alignas` that follows `__shared__` in this way.
-#define kiln_sim_alignas(...) __attribute__((aligned(kiln::sim::alignment<__VA_ARGS__>())))
+#define kiln_alignas(...) __attribute__((aligned(kiln::sim::alignment<__VA_ARGS__>())))
 
 namespace kiln::sim {
 template <class T>

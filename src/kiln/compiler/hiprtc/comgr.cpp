@@ -1,0 +1,71 @@
+#include "kiln/compiler/hiprtc/comgr.hpp"
+
+#include <algorithm>
+#include <set>
+#include <span>
+
+#include "kiln/core/fail.hpp"
+#include "kiln/core/text.hpp"
+
+namespace kiln::hiprtc {
+namespace {
+
+constexpr std::string_view triple = "amdgcn-amd-amdhsa--";
+
+/// The generic ones need a newer kind of code object than hipRTC makes.
+std::vector<std::string_view> processors_of(const Comgr& comgr) {
+  std::size_t count = 0;
+  (void)comgr.amd_comgr_get_isa_count(&count);
+  std::vector<std::string_view> processors;
+  for (std::size_t i = 0; i < count; ++i) {
+    const char* isa = nullptr;
+    if (comgr.amd_comgr_get_isa_name(i, &isa).code != 0 || contains(isa, "generic")) continue;
+    processors.push_back(std::string_view(isa).substr(triple.size()));
+  }
+  return processors;
+}
+
+/// Each is a name and then + or -, and no name comes twice.
+bool are_well_formed(std::span<const std::string_view> features) {
+  std::set<std::string_view> names;
+  return std::ranges::all_of(features, [&](std::string_view feature) {
+    return (feature.ends_with('+') || feature.ends_with('-')) &&
+           names.insert(feature.substr(0, feature.size() - 1)).second;
+  });
+}
+
+}  // namespace
+
+void Comgr::require_known(const Target& target) const {
+  const auto parts = split(target.name(), ':');
+  const auto processors = processors_of(*this);
+  if (std::ranges::count(processors, parts.front()) == 0) {
+    fail("hipRTC does not know the target {}; it knows {}", target.name(),
+         fmt::join(processors, ", "));
+  }
+  Metadata metadata{};
+  if (!are_well_formed(std::span(parts).subspan(1)) ||
+      amd_comgr_get_isa_metadata((std::string(triple) + target.name()).c_str(), &metadata).code !=
+          0) {
+    fail(
+        "hipRTC does not know the features in the target {}; a processor may have sramecc and "
+        "xnack, as in gfx90a:sramecc+:xnack-",
+        target.name());
+  }
+  (void)amd_comgr_destroy_metadata(metadata);
+}
+
+Comgr open_comgr(const SharedLibrary& hiprtc) {
+  std::error_code ignored;
+  const auto folder = canonical(hiprtc.path(), ignored).parent_path();
+  LibrarySearch search{.what = "libamd_comgr",
+                       .places = {folder.string(), "the loader's path"},
+                       .advice = "It is part of ROCm, and belongs beside hipRTC."};
+  for (const char* name : {"libamd_comgr.so.3", "libamd_comgr.so.2", "libamd_comgr.so"}) {
+    search.candidates.push_back(folder / name);
+  }
+  search.candidates.insert(search.candidates.end(), {"libamd_comgr.so.3", "libamd_comgr.so.2"});
+  return {search.open()};
+}
+
+}  // namespace kiln::hiprtc

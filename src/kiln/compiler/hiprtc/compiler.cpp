@@ -1,0 +1,100 @@
+#include "kiln/compiler/hiprtc/compiler.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "kiln/compiler/hiprtc/api.hpp"
+#include "kiln/compiler/hiprtc/comgr.hpp"
+#include "kiln/compiler/hiprtc/options.hpp"
+#include "kiln/compiler/hiprtc/output.hpp"
+#include "kiln/compiler/prelude.hpp"
+#include "kiln/compiler/probe.hpp"
+#include "kiln/compiler/rtc/toolkit.hpp"
+#include "kiln/core/fail.hpp"
+#include "kiln/core/one_for_each.hpp"
+#include "kiln/core/text.hpp"
+
+namespace kiln::hiprtc {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view prelude = "kiln/device/arch/hip/prelude.h";
+
+/// "hipRTC 6.3", from the name of its file. hiprtcVersion says 9.0 for both 5.2 and 6.3.
+std::string name_of(const fs::path& file) {
+  const std::string name = file.filename();
+  const auto parts = split(name, '.');
+  return parts.size() < 4 ? "hipRTC" : fmt::format("hipRTC {}.{}", parts[2], parts[3]);
+}
+
+rtc::Toolkit toolkit_beside(const fs::path& file) {
+  const fs::path folder = file.parent_path().parent_path() / "include";
+  std::error_code ignored;
+  return exists(folder / "hip", ignored) ? rtc::Toolkit{{folder}} : rtc::Toolkit();
+}
+
+class Hiprtc final : public Compiler {
+ public:
+  Hiprtc(const SharedLibrary& library, const Config& config)
+      : api_{library},
+        comgr_(open_comgr(library)),
+        name_(name_of(weakly_canonical(library.path()))),
+        toolkit_(toolkit_beside(weakly_canonical(library.path()))),
+        build_(DigestBuilder()
+                   .add(library.build_id())
+                   .add(comgr_.library.build_id())
+                   .add(config.hiprtc_variables)
+                   .add(probe_identity())
+                   .add(prelude_identity(prelude))
+                   .finish()) {}
+
+  std::string description() const override {
+    return fmt::format("{} ({})", name_, api_.library.path().string());
+  }
+
+  std::vector<fs::path> header_folders() const override { return toolkit_.folders; }
+
+  Digest identity(const Source& source, const Target& target) const override {
+    DigestBuilder identity;
+    for (const auto& option : options_for(source, target)) identity.add(option);
+    return identity.add(build_).add(toolkit_.identity(source)).finish();
+  }
+
+  Binary compile(const Source& source, const Target& target) const override {
+    comgr_.require_known(target);
+    std::vector<std::string> options = options_for(source, target);
+    std::ranges::move(toolkit_.options_for(source), std::back_inserter(options));
+
+    const Source whole = with_prelude(with_probes(source), prelude);
+    rtc::Program program(api_.calls, whole);
+    const bool compiled = program.compile(options);
+    Binary binary{.image = "",
+                  .target = target.name(),
+                  .compiler = name_,
+                  .log = without_temporary_folders(program.text(api_.calls.log))};
+    if (!compiled) throw rejection(binary, source, options);
+
+    binary.image = program.bytes({api_.hiprtcGetCodeSize, api_.hiprtcGetCode});
+    binary.image_digest = Digest::of(binary.image);
+    program.add_symbols_to(binary);
+    add_resources_to(binary);
+    return binary;
+  }
+
+ private:
+  Api api_;
+  Comgr comgr_;
+  std::string name_;
+  rtc::Toolkit toolkit_;
+  Digest build_;
+};
+
+}  // namespace
+
+const Compiler& open_compiler(const Config& config) {
+  const SharedLibrary library = library_search(config).open();
+  return one_for_each<Hiprtc>(std::tuple(library.path(), config.hiprtc_variables), library, config);
+}
+
+}  // namespace kiln::hiprtc
