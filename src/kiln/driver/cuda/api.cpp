@@ -1,21 +1,34 @@
 #include "kiln/driver/cuda/api.hpp"
 
-#include <string>
-
-#include "kiln/core/error.hpp"
-
 namespace kiln::cuda {
 
-void Api::throw_error(CallResult<Result> result, std::string_view kernel) const {
-  const char* name = nullptr;
-  const char* text = nullptr;
-  (void)cuGetErrorName(result.code, &name);
-  (void)cuGetErrorString(result.code, &text);
-  throw VendorError(
-      {.call = result.call,
-       .code = name != nullptr ? name : "error " + std::to_string(static_cast<int>(result.code)),
-       .text = text != nullptr ? text : "",
-       .kernel = std::string(kernel)});
+Calls Api::common_calls() const {
+  return {.describe =
+              [name = cuGetErrorName, text = cuGetErrorString](Result code) {
+                ErrorWords words;
+                (void)name(code, &words.name);
+                (void)text(code, &words.text);
+                return words;
+              },
+          .exchange_capture_mode = cuThreadExchangeStreamCaptureMode,
+          .synchronize = cuStreamSynchronize,
+          .load_module = cuModuleLoadData,
+          .find_function = cuModuleGetFunction,
+          .find_variable = cuModuleGetGlobal_v2,
+          .function_attribute = cuFuncGetAttribute,
+          .allocate = cuMemAlloc_v2,
+          .release = cuMemFree_v2,
+          .allocate_on_host = cuMemHostAlloc,
+          .create_pool = cuMemPoolCreate,
+          .set_pool_attribute = cuMemPoolSetAttribute,
+          .allocate_in_stream = cuMemAllocFromPoolAsync,
+          .release_in_stream = cuMemFreeAsync,
+          .fill = cuMemsetD8Async,
+          .create_event = cuEventCreate,
+          .destroy_event = cuEventDestroy_v2,
+          .record_event = cuEventRecord,
+          .wait_for_event = cuEventSynchronize,
+          .milliseconds_between = cuEventElapsedTime};
 }
 
 int Api::version() const {

@@ -3,21 +3,15 @@
 #include <cstddef>
 #include <string_view>
 
-#include "kiln/core/shared_library.hpp"
+#include "kiln/driver/gpu/calls.hpp"
 
 // The part of cuda.h that kiln uses. A test holds each constant, layout and function against it.
 
 namespace kiln::cuda {
 
-enum class Result : int { success = 0, no_device = 100, invalid_context = 201 };
+using namespace gpu;
 
 using ContextHandle = struct OpaqueContext*;
-using ModuleHandle = struct OpaqueModule*;
-using FunctionHandle = struct OpaqueFunction*;
-using EventHandle = struct OpaqueEvent*;
-using PoolHandle = struct OpaquePool*;
-using StreamHandle = void*;
-using Address = void*;  // CUdeviceptr is an integer of the same size, passed in the same way
 
 enum class DeviceAttribute : int {
   max_block_x = 2,  // then y and z
@@ -27,19 +21,6 @@ enum class DeviceAttribute : int {
   minor = 76,
   max_shared_opt_in = 97,
 };
-
-enum class FunctionAttribute : int {
-  max_threads = 0,
-  shared_bytes = 1,
-  local_bytes = 3,
-  registers = 4,
-  max_dynamic_shared_bytes = 8,
-  allow_large_clusters = 14,
-};
-
-enum class CaptureMode : int { relaxed = 2 };
-enum class PoolAttribute : int { release_threshold = 4 };
-constexpr unsigned host_memory_portable_and_mapped = 3;
 
 struct LaunchAttribute {
   enum class Id : int { cooperative = 2, cluster = 4, overlap_prior = 6 };
@@ -54,14 +35,6 @@ struct LaunchConfig {
   StreamHandle stream;
   LaunchAttribute* attributes;
   unsigned attribute_count;
-};
-
-struct PoolProperties {
-  int allocation_type = 1;  // pinned
-  int handle_types = 0;
-  int location_type = 1;  // a device
-  int device = 0;
-  void* reserved[9] = {};
 };
 
 // clang-format off
@@ -112,53 +85,40 @@ struct PoolProperties {
 struct Api {
   SharedLibrary library;
   KILN_CUDA_FUNCTIONS(KILN_DECLARE_LIBRARY_FUNCTION)
+  Calls calls = common_calls();
 
+  Calls common_calls() const;
   void check(CallResult<Result> result, std::string_view kernel = {}) const {
-    if (result.code != Result::success) [[unlikely]] {
-      throw_error(result, kernel);
-    }
+    calls.check(result, kernel);
   }
-  [[noreturn]] void throw_error(CallResult<Result> result, std::string_view kernel) const;
 
   /// 1000 * major + 10 * minor
   int version() const;
+
+  /// Pushes the context unless it is current already, and says whether it did.
+  bool enter(ContextHandle context) const {
+    ContextHandle current = nullptr;
+    check(cuCtxGetCurrent(&current));
+    if (current != context) check(cuCtxPushCurrent_v2(context));
+    return current != context;
+  }
+  void leave(bool pushed) const noexcept {
+    ContextHandle popped = nullptr;
+    if (pushed) (void)cuCtxPopCurrent_v2(&popped);
+  }
 };
 
-/// Makes a context current for a scope, unless it is already.
+/// Makes a context current for a scope.
 class ContextScope {
  public:
-  ContextScope(const Api& api, ContextHandle context) : api_(api) {
-    ContextHandle current = nullptr;
-    api.check(api.cuCtxGetCurrent(&current));
-    pushed_ = current != context;
-    if (pushed_) api.check(api.cuCtxPushCurrent_v2(context));
-  }
+  ContextScope(const Api& api, ContextHandle context) : api_(api), pushed_(api.enter(context)) {}
   ContextScope(const ContextScope&) = delete;
   ContextScope& operator=(const ContextScope&) = delete;
-  ~ContextScope() {
-    ContextHandle popped = nullptr;
-    if (pushed_) (void)api_.cuCtxPopCurrent_v2(&popped);
-  }
+  ~ContextScope() { api_.leave(pushed_); }
 
  private:
   const Api& api_;
   bool pushed_;
-};
-
-/// Lets this thread load or allocate while some stream is being captured. By default such a call
-/// fails, and ruins the capture.
-class CaptureExemption {
- public:
-  explicit CaptureExemption(const Api& api) : api_(api) {
-    api.check(api.cuThreadExchangeStreamCaptureMode(&mode_));
-  }
-  CaptureExemption(const CaptureExemption&) = delete;
-  CaptureExemption& operator=(const CaptureExemption&) = delete;
-  ~CaptureExemption() { (void)api_.cuThreadExchangeStreamCaptureMode(&mode_); }
-
- private:
-  const Api& api_;
-  CaptureMode mode_ = CaptureMode::relaxed;
 };
 
 }  // namespace kiln::cuda

@@ -1,7 +1,6 @@
 #include "kiln/driver/cuda/driver.hpp"
 
 #include <array>
-#include <cstdint>
 #include <map>
 #include <mutex>
 #include <vector>
@@ -52,10 +51,6 @@ DeviceInfo describe_device(const Api& api, int index) {
           .max_grid = three(max_grid_x),
           .max_block = three(max_block_x)};
 }
-
-/// The null stream, CU_STREAM_LEGACY and CU_STREAM_PER_THREAD belong to whichever context is
-/// current.
-bool is_default(Stream stream) { return reinterpret_cast<std::uintptr_t>(stream.handle) <= 2; }
 
 class CudaDriver final : public Driver {
  public:

@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "kiln/core/fail.hpp"
+#include "kiln/core/one_for_each.hpp"
 #include "kiln/driver/sim/function.hpp"
 #include "kiln/driver/sim/memory.hpp"
 
@@ -100,10 +101,7 @@ class SimDriver final : public Driver {
 }  // namespace
 
 Driver& open_driver(const Target& target, const Config& config) {
-  static std::mutex mutex;
-  static auto& opened = *new std::map<std::string, SimDriver>;  // outlives callers' globals
-  const std::scoped_lock lock(mutex);
-  return opened.try_emplace(target.name(), target, config).first->second;
+  return one_for_each<SimDriver>(target.name(), target, config);
 }
 
 }  // namespace kiln::sim
