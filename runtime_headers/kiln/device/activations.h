@@ -18,13 +18,14 @@ KILN_HOST_DEVICE float logistic_distance(float x) {
 /// `(negative ? below * e^-m : above) / (1 + e^-m)`: a multiple of the logistic function at -m or
 /// m.
 KILN_HOST_DEVICE float logistic(float m, bool negative, float below, float above) {
-  // The factor 2^32 keeps e^-m normal wherever the result is. `lost` is the rounding error of t.
-  const float t = ::fmaf(m, -log2_e, 32.0F);
-  const float lost = ::fmaf(t - 32, -ln2_remainder, ::fmaf(t - 32, -ln2, -m));
-  const float rough = arch::fast_exp2(t);
-  const float scaled = ::fmaf(rough, lost, rough);
-  const float numerator = negative ? below * scaled * 0x1p-32F : above;
-  return numerator * arch::fast_reciprocal(::fmaf(scaled, 0x1p-32F, 1.0F));
+  // e^-m is kept as two factors, so that it underflows no sooner than the result. The second makes
+  // up for the rounding of t.
+  const float t = m * (-log2_e / 2);
+  const float lost = ::fmaf(t, -2 * ln2_remainder, ::fmaf(t, -2 * ln2, -m));
+  const float root = arch::fast_exp2(t);
+  const float corrected = ::fmaf(root, lost, root);
+  const float numerator = negative ? below * corrected * root : above;
+  return numerator * arch::fast_reciprocal(::fmaf(corrected, root, 1.0F));
 }
 
 KILN_HOST_DEVICE float sigmoid(float x) { return logistic(logistic_distance(x), x < 0, 1, 1); }

@@ -1,5 +1,5 @@
 // Conversions of the small floats in integer arithmetic: the definition that the native
-// instructions agree with, and what runs where there are none.
+// instructions agree with, and what runs where there are none. They select and do not branch.
 #pragma once
 
 #include <kiln/device/limits.h>
@@ -8,6 +8,24 @@ namespace kiln::detail {
 
 struct float_pair {
   float low, high;
+};
+
+/// The bit patterns of a small float. A format without infinities uses its top exponent for finite
+/// values too, and has one NaN of each sign.
+template <class Bits, int ExponentBits, bool HasInfinity = true>
+struct float_layout {
+  using bits_type = Bits;
+  static constexpr int exponent_bits = ExponentBits;
+  static constexpr int mantissa_bits = 8 * static_cast<int>(sizeof(Bits)) - 1 - ExponentBits;
+  static constexpr int bias = (1 << (ExponentBits - 1)) - 1;
+  static constexpr bool has_infinity = HasInfinity;
+
+  static constexpr Bits sign = static_cast<Bits>(1U << (exponent_bits + mantissa_bits));
+  static constexpr Bits nan = static_cast<Bits>(sign - 1);
+  static constexpr Bits min_normal = static_cast<Bits>(1U << mantissa_bits);
+  static constexpr Bits top = static_cast<Bits>(HasInfinity ? sign - min_normal : nan - 1);
+  static constexpr Bits max = static_cast<Bits>(HasInfinity ? top - 1 : top);
+  static constexpr Bits one = static_cast<Bits>(bias << mantissa_bits);
 };
 
 /// Rounds towards zero and sets the last bit if that was inexact. Rounding the result to a small
@@ -60,25 +78,23 @@ struct portable_format : float_layout<Bits, ExponentBits, HasInfinity> {
 
   /// Rounds to nearest even. The 8-bit formats saturate; the 16-bit ones overflow to infinity.
   static KILN_HOST_DEVICE Bits encode(float value) {
-    constexpr u32 overflow = sizeof(Bits) == 1 ? layout::max : layout::top;
     const u32 bits = bit_cast<u32>(value);
     const u32 magnitude = bits & 0x7FFFFFFF;
-    if (magnitude > 0x7F800000) return layout::nan;
-    const u32 rounded = round_magnitude(magnitude);
-    return static_cast<Bits>((bits != magnitude ? layout::sign : 0U) |
-                             (rounded < overflow ? rounded : overflow));
+    const u32 sign = bits >> (32 - width) & layout::sign;
+    const u32 rounded =
+        rebias == 0 ? shift_to_nearest_even(bits, dropped_bits) : sign | round_magnitude(magnitude);
+    return static_cast<Bits>(magnitude > 0x7F800000 ? layout::nan : rounded);
   }
 
   static KILN_HOST_DEVICE float decode(Bits bits) {
     const u32 magnitude = bits & u32{layout::nan};
-    const u32 sign = bits != magnitude ? 0x80000000 : 0;
-    if (magnitude > layout::top) return limits<float>::nan();
-    if (magnitude > layout::max) return bit_cast<float>(sign | 0x7F800000);
-    if (magnitude >= layout::min_normal) {
-      return bit_cast<float>(sign | ((magnitude << dropped_bits) + (rebias << 23)));
-    }
-    const u32 signed_step = sign | (rebias + 1 - layout::mantissa_bits) << 23;
-    return static_cast<float>(magnitude) * bit_cast<float>(signed_step);
+    const float step = bit_cast<float>((rebias + 1 - layout::mantissa_bits) << 23);
+    const u32 subnormal = bit_cast<u32>(static_cast<float>(magnitude) * step);
+    const u32 normal = (magnitude << dropped_bits) + (rebias << 23);
+    const u32 special = magnitude > layout::top ? 0x7FC00000 : 0x7F800000;
+    const u32 finite = magnitude < layout::min_normal ? subnormal : normal;
+    return bit_cast<float>((bits ^ magnitude) << (32 - width) |
+                           (magnitude > layout::max ? special : finite));
   }
 
   static KILN_HOST_DEVICE pair_type encode_pair(float low, float high) {
@@ -91,18 +107,22 @@ struct portable_format : float_layout<Bits, ExponentBits, HasInfinity> {
   }
 
  private:
-  static constexpr u32 width = 8 * sizeof(Bits);
-  static constexpr u32 dropped_bits = 23 - layout::mantissa_bits;
-  static constexpr u32 rebias = 127 - layout::bias;
+  // Not static members: NVRTC makes each of those a variable in every binary.
+  enum : u32 {
+    width = 8 * sizeof(Bits),
+    dropped_bits = 23 - layout::mantissa_bits,
+    rebias = 127 - layout::bias,
+  };
 
   // A carry out of the mantissa goes into the exponent, which is the right result.
   static KILN_HOST_DEVICE u32 round_magnitude(u32 magnitude) {
+    constexpr u32 overflow = sizeof(Bits) == 1 ? layout::max : layout::top;
     const u32 exponent = magnitude >> 23;
-    if (rebias == 0 || exponent > rebias) {
-      return shift_to_nearest_even(magnitude - (rebias << 23), dropped_bits);
-    }
-    const u32 shift = dropped_bits + 1 + rebias - exponent;  // the result is subnormal
-    return shift > 24 ? 0 : shift_to_nearest_even((magnitude & 0x7FFFFF) | 0x800000, shift);
+    const bool normal = exponent > rebias;
+    const u32 digits = normal ? magnitude - (rebias << 23) : (magnitude & 0x7FFFFF) | 0x800000;
+    const u32 shift = dropped_bits + (normal ? 0 : rebias + 1 - exponent);
+    const u32 rounded = shift_to_nearest_even(digits, shift < 25 ? shift : 25);
+    return rounded < overflow ? rounded : overflow;
   }
 
   static KILN_HOST_DEVICE u32 shift_to_nearest_even(u32 value, u32 shift) {

@@ -68,6 +68,31 @@ struct small_float {
   using operand_t = conditional_t<is_integer_v<T>, float, T>;
 };
 
+template <class F>
+struct limits<small_float<F>> {
+  using T = small_float<F>;
+
+  static constexpr bool is_signed = true;
+  static constexpr bool has_infinity = F::has_infinity;
+  static constexpr int digits = F::mantissa_bits + 1;
+
+  static KILN_HOST_DEVICE constexpr T max() { return T::from_bits(F::max); }
+  static KILN_HOST_DEVICE constexpr T lowest() { return -max(); }
+  static KILN_HOST_DEVICE constexpr T top() { return T::from_bits(F::top); }
+  static KILN_HOST_DEVICE constexpr T bottom() { return -top(); }
+  static KILN_HOST_DEVICE constexpr T nan() { return T::from_bits(F::nan); }
+  static KILN_HOST_DEVICE constexpr T min_normal() { return T::from_bits(F::min_normal); }
+  static KILN_HOST_DEVICE constexpr T min_subnormal() { return T::from_bits(1); }
+  static KILN_HOST_DEVICE constexpr T negative_zero() { return T::from_bits(F::sign); }
+  static KILN_HOST_DEVICE constexpr T epsilon() {
+    return T::from_bits((F::bias - F::mantissa_bits) << F::mantissa_bits);
+  }
+  static KILN_HOST_DEVICE constexpr T infinity() {
+    static_assert(has_infinity, "this type has no infinity: use top() or max()");
+    return top();
+  }
+};
+
 namespace detail {
 
 template <class F>

@@ -89,12 +89,16 @@ using unsigned_t = conditional_t<Bytes <= 2, conditional_t<Bytes == 1, u8, u16>,
 template <class To, class From>
 KILN_HOST_DEVICE To bit_cast(const From& from) {
   static_assert(sizeof(To) == sizeof(From), "bit_cast needs two types of one size");
+#if KILN_HAS_BIT_CAST
+  return __builtin_bit_cast(To, from);
+#else
   union storage {  // so that To needs no default constructor
     KILN_HOST_DEVICE storage() {}
     To value;
   } to;
   KILN_MEMCPY(static_cast<void*>(&to.value), &from, sizeof(To));
   return to.value;
+#endif
 }
 
 }  // namespace kiln

@@ -36,9 +36,20 @@
 #define KILN_UNROLL_BY(factor)
 #endif
 
-// NVRTC has no __builtin_memcpy, and the others have no memcpy without a header.
+// Where NVRTC has __builtin_bit_cast, it compiles sooner than a copy does.
+#if defined(__CUDACC_RTC__) && __CUDACC_VER_MAJOR__ >= 13
+#define KILN_HAS_BIT_CAST 1
+#else
+#define KILN_HAS_BIT_CAST 0
+#endif
+
+// NVRTC lacks these builtins, and the others lack the names without a header.
 #if defined(__CUDACC_RTC__)
 #define KILN_MEMCPY memcpy
+#define KILN_INFINITY (1.0F / 0.0F)
+#define KILN_NAN (0.0F / 0.0F)
 #else
 #define KILN_MEMCPY __builtin_memcpy
+#define KILN_INFINITY __builtin_huge_valf()
+#define KILN_NAN __builtin_nanf("")
 #endif
