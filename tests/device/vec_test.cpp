@@ -1,0 +1,62 @@
+#include <kiln/device/fp8.h>
+#include <kiln/device/pair.h>
+
+#include "device/support.hpp"
+
+namespace kiln::test {
+namespace {
+
+template <class T>
+void check_every_width(const Module& module) {
+  INFO(name_of(dtype_of<T>()));
+  using Stored = std::conditional_t<std::is_same_v<T, bool>, u8, T>;
+  std::vector<float> in(64);
+  auto random = seeded(4);
+  for (float& x : in) x = static_cast<float>(random() % 8);  // every type holds these
+  const auto narrow = zeros<Stored>(192);
+  const auto out = zeros<float>(64);
+  module.kernel(instance<T>("every_width"))({}, upload(in), narrow, out);
+
+  const auto stored = narrow.read();
+  const auto widened = out.read();
+  CHECK(first_failure(64, [&](std::size_t i) {
+          const float kept = std::is_same_v<T, bool> ? std::min(in[i], 1.0F) : in[i];
+          const float expected = i == 0 ? 0 : kept;  // nothing is written in front
+          return static_cast<float>(stored[i]) == expected && widened[i] == expected &&
+                 stored[128 + i] == (i == 0 ? 0 : 1);
+        }) == -1);
+}
+
+template <class... T>
+void check_types() {
+  const Module module = module_of("vec.cu", instances({"every_width"}, {dtype_of<T>()...}));
+  (check_every_width<T>(module), ...);
+}
+
+TEST_CASE("a vec of every type and width loads, converts and stores", "[device]") {
+  check_types<bool, i8, u16, i32, u64, fp8_e4m3, fp8_e5m2, half, bf16, float, double>();
+}
+
+TEST_CASE("a vec is aligned to its size, up to 16 bytes") {
+  STATIC_REQUIRE(std::is_trivial_v<vec<half, 8>> && std::is_aggregate_v<vec<half, 8>>);
+  STATIC_REQUIRE(sizeof(halfx2) == 4 && alignof(halfx2) == 4);
+  STATIC_REQUIRE(alignof(vec<u8, 1>) == 1 && alignof(vec<double, 32>) == 16);
+  STATIC_REQUIRE(sizeof(vec<float, 3>) == 12);
+
+  alignas(16) const float values[8] = {};
+  CHECK(is_aligned<8>(values + 4));
+  CHECK(is_aligned<2>(values + 2));
+  CHECK_FALSE(is_aligned<4>(values + 2));
+}
+
+TEST_CASE("a pair keeps its first element in the low bits") {
+  CHECK(bit_cast<u32>(halfx2{{1, -2}}) == 0xC0003C00);
+  CHECK(bit_cast<u32>(pair_from_floats<bf16>(1, -2)) == 0xC0003F80);
+}
+
+TEST_CASE("a vec of doubles rounds once") {
+  CHECK(cast<bf16>(vec<double, 2>{{257.0000001, 257}})[0] == 258);
+}
+
+}  // namespace
+}  // namespace kiln::test
