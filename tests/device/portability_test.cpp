@@ -40,7 +40,7 @@ void check_host_compiler(const std::string& compiler) {
 }
 
 TEST_CASE("the runtime compiles without a warning for NVIDIA targets") {
-  check_targets({"sm_75", "sm_80", "sm_89", "sm_90"});
+  check_targets({"sm_75", "sm_80", "sm_90", "sm_120"});
 }
 
 TEST_CASE("the runtime compiles without a warning for AMD targets") {
