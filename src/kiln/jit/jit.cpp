@@ -28,20 +28,19 @@ class CompileSlot {
 
 Jit::Jit(const JitOptions& options) : session_(std::make_shared<Session>(options)) {}
 
-Module Jit::module(const Request& request) const {
-  Source source = assemble(request);
-  return Module(std::make_shared<const Program>(session_, std::move(source), target()));
+Module Jit::module(const Request& request, const Target& target) const {
+  return Module(std::make_shared<const Program>(session_, assemble(request), target));
 }
 
 Kernel Jit::kernel(const Request& request) const { return module(request).kernel(); }
 
 std::future<Kernel> Jit::kernel_async(Request request, Stream stream) const {
   // The target is taken here, since the other thread has no current device.
-  return std::async(std::launch::async, [session = session_, request = std::move(request),
-                                         target = target(stream)] {
-    const CompileSlot slot;
-    return Module(std::make_shared<const Program>(session, assemble(request), target)).kernel();
-  });
+  return std::async(std::launch::async,
+                    [jit = *this, request = std::move(request), target = target(stream)] {
+                      const CompileSlot slot;
+                      return jit.module(request, target).kernel();
+                    });
 }
 
 Compiled Jit::compile(const Request& request, const Target& target) const {

@@ -42,7 +42,8 @@ class Jit {
   std::future<Kernel> kernel_async(Request request, Stream stream = {}) const;
 
   /// For a source with several kernels, or with variables.
-  Module module(const Request& request) const;
+  Module module(const Request& request) const { return module(request, target()); }
+  Module module(const Request& request, const Target& target) const;
 
   /// Only the binary, for any target.
   Compiled compile(const Request& request, const Target& target) const;

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "kiln/workflow/field.hpp"
+#include "kiln/core/field.hpp"
 
 namespace kiln {
 

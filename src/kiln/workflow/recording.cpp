@@ -6,11 +6,11 @@
 
 #include "kiln/cache/recorder.hpp"
 #include "kiln/core/fail.hpp"
+#include "kiln/core/field.hpp"
 #include "kiln/core/json.hpp"
 #include "kiln/core/text.hpp"
 #include "kiln/source/includes.hpp"
 #include "kiln/source/options.hpp"
-#include "kiln/workflow/field.hpp"
 
 namespace kiln {
 namespace {

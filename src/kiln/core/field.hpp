@@ -1,13 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
+
+#include "kiln/core/error.hpp"
 
 namespace kiln {
 
@@ -21,12 +22,14 @@ class Field {
 
   Field operator[](const std::string& name) const;
   std::optional<Field> find(const std::string& name) const;
-  void allow_only(std::initializer_list<std::string_view> names) const;
+  void allow_only(const std::vector<std::string_view>& names) const;
 
   std::vector<std::pair<std::string, Field>> members() const;
   std::vector<Field> items() const;
   std::string text() const;
   std::uint64_t count() const;
+  std::int64_t integer() const;
+  bool flag() const;
 
   /// The same for a member that may be absent, which gives none.
   std::vector<std::pair<std::string, Field>> members_of(const std::string& name) const;
@@ -41,5 +44,12 @@ class Field {
   const nlohmann::json* value_;
   std::string path_;
 };
+
+/// Gives an error from elsewhere the field's place.
+auto at(const Field& field, const auto& read) try {
+  return read();
+} catch (const InputError& error) {
+  field.reject(error.what());
+}
 
 }  // namespace kiln

@@ -1,4 +1,4 @@
-#include "kiln/workflow/field.hpp"
+#include "kiln/core/field.hpp"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -30,7 +30,7 @@ Field Field::operator[](const std::string& name) const {
   reject(fmt::format("the field \"{}\" is missing", name));
 }
 
-void Field::allow_only(std::initializer_list<std::string_view> names) const {
+void Field::allow_only(const std::vector<std::string_view>& names) const {
   for (const auto& [name, field] : members()) {
     if (std::ranges::count(names, name) > 0) continue;
     field.reject(fmt::format("unknown field; the fields are {}", fmt::join(names, ", ")));
@@ -61,6 +61,17 @@ std::string Field::text() const {
 
 std::uint64_t Field::count() const {
   expect(value_->is_number_unsigned(), "a whole number");
+  return *value_;
+}
+
+std::int64_t Field::integer() const {
+  expect(value_->is_number_integer(), "a whole number");
+  if (value_->is_number_unsigned() && count() >> 63 != 0) reject("the number is too large");
+  return *value_;
+}
+
+bool Field::flag() const {
+  expect(value_->is_boolean(), "true or false");
   return *value_;
 }
 
