@@ -27,6 +27,11 @@ struct Argument {
       return {std::addressof(value), {signature::code_of<std::remove_cv_t<T>>}};
     }
   }
+
+  /// A struct whose size is known only at run time.
+  static Argument of_struct(const void* value, std::size_t bytes) {
+    return {value, {static_cast<unsigned>(bytes) << 8 | signature::record}};
+  }
 };
 
 constexpr std::size_t max_parameters = 1024;

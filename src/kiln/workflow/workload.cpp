@@ -1,9 +1,9 @@
 #include "kiln/workflow/workload.hpp"
 
 #include "kiln/cache/recorder.hpp"
-#include "kiln/core/error.hpp"
 #include "kiln/core/files.hpp"
 #include "kiln/core/text.hpp"
+#include "kiln/ops/description.hpp"
 #include "kiln/workflow/manifest.hpp"
 #include "kiln/workflow/recording.hpp"
 
@@ -22,8 +22,12 @@ Workload read_workload(std::span<const std::filesystem::path> files) {
   return workload;
 }
 
-std::vector<Source> sources_for_call(const nlohmann::json& /*call*/, const Target& /*target*/) {
-  throw InputError("generator: this build of kiln has no generators");
+std::vector<Source> sources_for_call(const nlohmann::json& call, const Target& target) {
+  std::vector<Source> sources;
+  for (const Request& request : ops::requests_for_call(Field(call), target)) {
+    sources.push_back(assemble(request));
+  }
+  return sources;
 }
 
 }  // namespace kiln

@@ -1,0 +1,97 @@
+// Several chunks of one row, which a thread loads together and then works through.
+#pragma once
+
+#include <kiln/device/ops/chunk.h>
+
+namespace kiln::ops {
+
+/// Slots past the end of the row repeat the row's first chunk, and their results are dropped. With
+/// no branch around them, the compiler can keep what one pass computed for the next.
+template <class AnyChunk, int Count, class A>
+class Batch {
+ public:
+  using Index = typename A::Index;
+
+  /// The chunks `first`, `first + stride`, ...
+  template <int Width>
+  static KILN_DEVICE Batch of_chunks(const A& arguments, Index across,
+                                     const ChunkedRow<Index, Width>& row, Index first,
+                                     Index stride) {
+    Batch batch(arguments, across);
+    KILN_UNROLL
+    for (int k = 0; k < Count; ++k, first += stride) {
+      batch.used_[k] = first < row.chunks;
+      batch.along_[k] = row.chunk_position(batch.used_[k] ? first : 0);
+    }
+    return batch;
+  }
+
+  /// The same for the row's edges.
+  template <int Width>
+  static KILN_DEVICE Batch of_edges(const A& arguments, Index across,
+                                    const ChunkedRow<Index, Width>& row, Index first,
+                                    Index stride) {
+    Batch batch(arguments, across);
+    KILN_UNROLL
+    for (int k = 0; k < Count; ++k, first += stride) {
+      batch.used_[k] = first < row.edges;
+      batch.along_[k] = batch.used_[k] ? row.edge_position(first) : 0;
+    }
+    return batch;
+  }
+
+  /// Loads what belongs to this row alone.
+  KILN_DEVICE Batch& load() {
+    KILN_UNROLL
+    for (int k = 0; k < Count; ++k) chunks_[k].template load<Select::varying_across>(at(k));
+    return *this;
+  }
+
+  template <class S, class Formula>
+  KILN_DEVICE void accumulate(S& states, Formula formula) const {
+    KILN_UNROLL
+    for (int k = 0; k < Count; ++k) {
+      S next = states;
+      next.add(complete(k).map(at(k), formula), along_[k], 1);
+      if (used_[k]) states = next;
+    }
+  }
+
+  template <class Formula>
+  KILN_DEVICE void store(Formula formula) const {
+    KILN_UNROLL
+    for (int k = 0; k < Count; ++k) {
+      if (!used_[k]) break;
+      complete(k).template run<Select::varying_along>(at(k), formula);
+    }
+  }
+
+ private:
+  KILN_DEVICE Batch(const A& arguments, Index across) : arguments_(arguments), across_(across) {}
+
+  KILN_DEVICE At<A> at(int k) const { return {arguments_, across_, along_[k]}; }
+
+  /// What all rows share, such as weights, is in cache: it takes no registers until it is needed.
+  KILN_DEVICE AnyChunk complete(int k) const {
+    AnyChunk chunk = chunks_[k];
+    chunk.template load<Select::fixed_across, access::read_only>(at(k));
+    return chunk;
+  }
+
+  const A& arguments_;
+  Index across_;
+  Index along_[Count];
+  bool used_[Count];
+  AnyChunk chunks_[Count];
+};
+
+/// Stores the outputs that have one value for each row. `Scalars` is a chunk of width 1.
+template <class Scalars, class A, class Formula>
+KILN_DEVICE void store_row(const A& arguments, typename A::Index across, Formula formula) {
+  const At<A> at{arguments, across, 0};
+  Scalars chunk;
+  chunk.template load<Select::fixed_along>(at);
+  chunk.template run<Select::fixed_along>(at, formula);
+}
+
+}  // namespace kiln::ops

@@ -1,0 +1,104 @@
+// Where a generated kernel finds its elements.
+//
+// The planner sorts the axes into two groups, each walked by one flat position. A thread works on
+// chunks: a few consecutive positions `along` the first group, at one position `across` the second.
+#pragma once
+
+#include <kiln/device/divider.h>
+
+namespace kiln::ops {
+
+/// How an operand's offset follows the position in a group.
+enum class Step { none, unit, any };
+
+/// How the elements of one chunk lie in memory.
+enum class Access {
+  packed,       ///< side by side and aligned: one vector instruction
+  consecutive,  ///< side by side
+  same,         ///< all one element
+  strided,      ///< evenly spaced
+  scattered,    ///< the chunk may run past the end of an axis
+  staged,       ///< through shared memory, being side by side `across`
+  staged_packed,
+};
+
+// Every field below is one 64-bit word. The host writes them in this order: see ops/layout.cpp.
+
+template <class Index, int Operands, int Rank>
+struct Group {
+  i64 positions;
+  struct {
+    u64 divisor, multiplier, shift;
+  } sizes[Rank];  // innermost first
+  i64 strides[Operands][Rank];
+
+  KILN_DEVICE Index count() const { return Index(positions); }
+
+  template <int Slot, Step step>
+  KILN_DEVICE Index offset(Index position) const {
+    if constexpr (step != Step::any) return step == Step::unit ? position : 0;
+    Index sum = 0;
+    KILN_UNROLL
+    for (int axis = 0; axis < Rank - 1; ++axis) {
+      divider<unsigned_t<sizeof(Index)>> size;
+      size.multiplier = sizes[axis].multiplier;
+      size.shift = sizes[axis].shift;
+      const Index outer = size.quotient(position);
+      sum += (position - outer * Index(sizes[axis].divisor)) * Index(strides[Slot][axis]);
+      position = outer;
+    }
+    return sum + position * Index(strides[Slot][Rank - 1]);
+  }
+};
+
+template <class IndexType, int Tensors, int Coordinates, int Values, int AlongRank, int AcrossRank>
+struct Arguments {
+  using Index = IndexType;
+
+  void* data[Tensors];
+  void* fault;
+  u64 values[Values];  // the fault's ticket, the scalars, and the tables' sizes and strides
+  Group<Index, Tensors + Coordinates, AlongRank> along;
+  Group<Index, Tensors + Coordinates, AcrossRank> across;
+};
+
+/// The first element of a chunk.
+template <class A>
+struct At {
+  const A& arguments;
+  typename A::Index across;
+  typename A::Index along;
+};
+
+/// Picks operands by whether they change with the position in a group.
+enum class Select { none, all, fixed_along, varying_along, fixed_across, varying_across };
+
+/// What the planner knows of where one operand lies.
+template <int Slot, Access How, Step Along, Step Across>
+struct Place {
+  static constexpr int slot = Slot;
+  static constexpr Access access = How;
+
+  template <Select select>
+  static constexpr bool is =
+      select == Select::all ||
+      select == (Along == Step::none ? Select::fixed_along : Select::varying_along) ||
+      select == (Across == Step::none ? Select::fixed_across : Select::varying_across);
+
+  /// In elements, of the chunk's element `j`.
+  template <class A>
+  static KILN_DEVICE typename A::Index offset(const At<A>& at, int j = 0) {
+    using Index = typename A::Index;
+    const auto& along = at.arguments.along;
+    const Index base = at.arguments.across.template offset<Slot, Across>(at.across);
+    if constexpr (How == Access::scattered) {
+      return base + along.template offset<Slot, Along>(at.along + j);
+    } else {
+      const Index step =
+          How == Access::strided ? Index(along.strides[Slot][0]) : How != Access::same;
+      return base + along.template offset<Slot, Along>(at.along) + j * step;
+    }
+  }
+};
+
+}  // namespace kiln::ops

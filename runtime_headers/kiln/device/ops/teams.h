@@ -1,0 +1,71 @@
+// The threads that share a row. `combine<Pass>(states)` merges their states, and gives each of them
+// the same result.
+#pragma once
+
+#include <kiln/device/cluster.h>
+#include <kiln/device/ops/passes.h>
+
+namespace kiln::ops {
+
+/// `blockDim.x` lanes of a warp, a power of two. A block has `blockDim.y` such teams.
+struct WarpTeam {
+  KILN_DEVICE i64 number() const { return i64(blockIdx.x) * blockDim.y + threadIdx.y; }
+  KILN_DEVICE int rank() const { return threadIdx.x; }
+  KILN_DEVICE int size() const { return blockDim.x; }
+
+  template <int Pass, class S>
+  KILN_DEVICE S combine(S states) {
+    states.merge_lanes(size());
+    return states;
+  }
+};
+
+/// A block of whole warps.
+struct BlockTeam {
+  KILN_DEVICE i64 number() const { return blockIdx.x; }
+  KILN_DEVICE int rank() const { return threadIdx.x; }
+  KILN_DEVICE int size() const { return blockDim.x; }
+
+  template <int Pass, class S>
+  KILN_DEVICE S combine(S states) {
+    KILN_SHARED S
+        of_warp[max_block_size / warp_size];  // each pass has its own, so one barrier does
+    states.merge_lanes(warp_size);
+    if (lane_id() == 0) of_warp[threadIdx.x / warp_size] = states;
+    sync_block();
+    const int warps = blockDim.x / warp_size;
+    const int lanes = 1 << (highest_lane(warps - 1) + 1);
+    const int warp = lane_id() & (lanes - 1);
+    states = warp < warps ? of_warp[warp] : S::none();
+    states.merge_lanes(lanes);
+    return states;
+  }
+};
+
+/// A cluster of blocks of `Threads`, for states of up to `StateBytes`.
+template <int Threads, int StateBytes>
+class ClusterTeam {
+ public:
+  KILN_DEVICE ClusterTeam() : reducer_(storage()) {}
+
+  KILN_DEVICE i64 number() const { return blockIdx.x / cluster_size(); }
+  KILN_DEVICE int rank() const { return cluster_rank() * Threads + threadIdx.x; }
+  KILN_DEVICE int size() const { return cluster_size() * Threads; }
+
+  template <int Pass, class S>
+  KILN_DEVICE S combine(const S& states) {
+    return reducer_.reduce(states, merge_op{});
+  }
+
+ private:
+  using Largest = Array<u32, StateBytes / 4>;
+
+  static KILN_DEVICE cluster_storage<Largest, Threads>& storage() {
+    KILN_SHARED cluster_storage<Largest, Threads> shared;
+    return shared;
+  }
+
+  cluster_reducer<Largest, Threads> reducer_;
+};
+
+}  // namespace kiln::ops

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+
+#include "kiln/core/target.hpp"
+#include "kiln/ops/layout.hpp"
+#include "kiln/ops/plan.hpp"
+
+namespace kiln::ops {
+
+/// What the schedules need to know of a reduction, once its chunks are chosen.
+struct ReductionWork {
+  const Layout& layout;
+  const Target& target;
+  Value formula;
+  int passes;
+  int state_bytes;
+  bool stores_elements;
+
+  int reads() const { return passes + (stores_elements ? 1 : 0); }
+};
+
+/// Nothing if a row does not fit in registers, or gains nothing from staying there.
+std::optional<Plan> plan_held(const ReductionWork& work);
+
+Plan plan_streamed(const ReductionWork& work);
+
+/// Here the layout's chunks run along the kept axes.
+Plan plan_columns(const ReductionWork& work);
+
+}  // namespace kiln::ops

@@ -1,0 +1,188 @@
+#include "kiln/ops/spec_json.hpp"
+
+#include <array>
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "kiln/core/fail.hpp"
+#include "kiln/ops/definitions.hpp"
+#include "kiln/ops/reducer_facts.hpp"
+
+// Manifests and recordings hold these names, so they must stay readable.
+
+namespace kiln::ops {
+namespace {
+
+using nlohmann::json;
+using Names = std::vector<std::string_view>;
+
+// Each in the order of its enumerators or alternatives.
+const Names generator_names = {"elementwise", "reduction", "scan", "scatter"};
+const Names step_names = {"let", "reduce", "store"};
+const Names accumulation_names = {"wide", "native", "deterministic"};
+
+using Definition = std::pair<std::string_view, ReductionSpec (*)(std::vector<int>)>;
+constexpr auto all_definitions = std::to_array<Definition>({
+    {"sum", definitions::sum},
+    {"mean", definitions::mean},
+    {"variance", definitions::variance},
+    {"arg_max", definitions::arg_max},
+    {"softmax", definitions::softmax},
+    {"log_softmax", definitions::log_softmax},
+    {"layer_norm", definitions::layer_norm},
+    {"rms_norm", definitions::rms_norm},
+});
+
+/// Calls `visit(name, field)` for each field of a spec.
+template <class Spec>
+void for_each_field(Spec& spec, const auto& visit) {
+#define KILN_VISIT(field) \
+  if constexpr (requires { spec.field; }) visit(#field, spec.field)
+  KILN_VISIT(inputs);
+  KILN_VISIT(outputs);
+  KILN_VISIT(axes);
+  KILN_VISIT(axis);
+  KILN_VISIT(steps);
+  KILN_VISIT(combiner);
+  KILN_VISIT(reducer);
+  KILN_VISIT(value);
+  KILN_VISIT(body);
+  KILN_VISIT(result);
+  KILN_VISIT(exclusive);
+  KILN_VISIT(reverse);
+  KILN_VISIT(accumulation);
+  KILN_VISIT(index);
+  KILN_VISIT(scalars);
+  KILN_VISIT(tables);
+  KILN_VISIT(indices);
+  KILN_VISIT(flat_index);
+  KILN_VISIT(helpers);
+  KILN_VISIT(options);
+#undef KILN_VISIT
+}
+
+std::size_t choice(const Field& field, const Names& names) {
+  const auto found = std::ranges::find(names, field.text());
+  if (found == names.end()) {
+    field.reject(fmt::format("'{}' is not one of {}", field.text(), fmt::join(names, ", ")));
+  }
+  return static_cast<std::size_t>(found - names.begin());
+}
+
+void read(const Field& field, std::string& text) { text = field.text(); }
+void read(const Field& field, bool& flag) { flag = field.flag(); }
+
+void read(const Field& field, int& axis) {
+  if (field.integer() < -max_rank || field.integer() >= max_rank)
+    field.reject("there is no such axis");
+  axis = static_cast<int>(field.integer());
+}
+
+void read(const Field& field, Accumulation& accumulation) {
+  accumulation = static_cast<Accumulation>(choice(field, accumulation_names));
+}
+
+void read(const Field& field, Reducer& reducer) {
+  Names names;
+  for (const ReducerFacts& facts : all_reducers()) names.push_back(facts.name);
+  reducer = static_cast<Reducer>(choice(field, names));
+}
+
+void read(const Field& field, Combiner& combiner) {
+  if (!field.json().is_object()) return read(field, combiner.emplace<Reducer>());
+  field.allow_only({"combine", "identity"});
+  combiner = Operator{.combine = field["combine"].text(), .identity = field["identity"].text()};
+}
+
+/// `{"let": "e", "value": "exp(x)"}`, `{"reduce": "s", "by": "sum", "value": "e"}`, `{"store":
+/// ...}`
+void read(const Field& field, ReductionStep& step) {
+  const auto kind = std::ranges::find_if(
+      step_names, [&](std::string_view name) { return field.find(std::string(name)).has_value(); });
+  if (kind == step_names.end()) field.reject(R"(a step needs "let", "reduce" or "store")");
+  step.kind = static_cast<ReductionStep::Kind>(kind - step_names.begin());
+  const bool reduces = step.kind == ReductionStep::Kind::reduce;
+  field.allow_only(reduces ? Names{*kind, "by", "value"} : Names{*kind, "value"});
+  step.name = field[std::string(*kind)].text();
+  step.expression = field["value"].text();
+  if (reduces) read(field["by"], step.combiner);
+}
+
+template <class T>
+void read(const Field& field, std::vector<T>& list) {
+  list.clear();
+  for (const Field& item : field.items()) read(item, list.emplace_back());
+}
+
+template <class Spec>
+Spec read_fields(const Field& object) {
+  Spec spec;
+  Names names;
+  for_each_field(spec, [&](const char* name, auto& member) {
+    names.emplace_back(name);
+    if (const auto field = object.find(name)) read(*field, member);
+  });
+  object.allow_only(names);
+  return spec;
+}
+
+json write(const auto& plain) { return plain; }
+json write(Reducer reducer) { return facts_of(reducer).name; }
+json write(Accumulation accumulation) {
+  return accumulation_names.at(static_cast<std::size_t>(accumulation));
+}
+
+json write(const Combiner& combiner) {
+  const auto* custom = std::get_if<Operator>(&combiner);
+  if (custom == nullptr) return facts_of(combiner).name;
+  return {{"combine", custom->combine}, {"identity", custom->identity}};
+}
+
+json write(const std::vector<ReductionStep>& steps) {
+  json list = json::array();
+  for (const ReductionStep& step : steps) {
+    list.push_back({{step_names.at(static_cast<std::size_t>(step.kind)), step.name},
+                    {"value", step.expression}});
+    if (step.kind == ReductionStep::Kind::reduce) list.back()["by"] = write(step.combiner);
+  }
+  return list;
+}
+
+ReductionSpec read_definition(const Definition& definition, const std::optional<Field>& spec) {
+  const bool is_over_rows =
+      definition.first.ends_with("softmax") || definition.first.ends_with("norm");
+  std::vector<int> axes(is_over_rows ? 1 : 0, -1);
+  if (spec) spec->allow_only({"axes"});
+  if (const auto given = spec ? spec->find("axes") : std::nullopt) read(*given, axes);
+  return definition.second(axes);
+}
+
+}  // namespace
+
+AnySpec read_spec(const Field& entry) {
+  Names names = generator_names;
+  for (const Definition& definition : all_definitions) names.push_back(definition.first);
+  switch (const std::size_t chosen = choice(entry["generator"], names)) {
+    case 0: return read_fields<ElementwiseSpec>(entry["spec"]);
+    case 1: return read_fields<ReductionSpec>(entry["spec"]);
+    case 2: return read_fields<ScanSpec>(entry["spec"]);
+    case 3: return read_fields<ScatterSpec>(entry["spec"]);
+    default:
+      return read_definition(all_definitions[chosen - generator_names.size()], entry.find("spec"));
+  }
+}
+
+json write_spec(const AnySpec& any) {
+  json fields = json::object();
+  std::visit(
+      [&](const auto& spec) {
+        for_each_field(spec, [&](const char* name, const auto& member) {
+          if (json value = write(member); !value.empty() && value != "")
+            fields[name] = std::move(value);
+        });
+      },
+      any);
+  return {{"generator", generator_names[any.index()]}, {"spec", std::move(fields)}};
+}
+
+}  // namespace kiln::ops

@@ -1,0 +1,150 @@
+// Scan along contiguous rows, a tile at a time, in one pass over memory. Lanes of a warp or a block
+// go through a whole row; or, `chained`, each block takes one tile and looks back for its carry.
+// clang-format off
+${formula}
+// clang-format on
+#include <kiln/device/ops/look_back.h>
+#include <kiln/device/scan.h>
+
+namespace kiln::ops {
+
+enum class Team { warp, block, chained };
+
+constexpr Team team = ${team};
+constexpr int threads = ${threads};
+constexpr int width = ${width};
+constexpr int unroll = ${unroll};
+constexpr bool has_edges = ${has_edges};
+using Lead = ${lead};
+
+KILN_DEVICE int team_size() { return team == Team::warp ? blockDim.x : threads; }
+KILN_DEVICE int lanes() { return team == Team::warp ? blockDim.x : warp_size; }
+
+/// `count` chunks side by side, from the position `start`.
+struct Stretch {
+  const Args& arguments;
+  Index across;
+  Index start;
+  Index count;
+};
+
+/// Up to `Count` chunks for each thread of a team. Each warp has a contiguous part of the tile.
+template <int Width, int Count>
+class Tile {
+ public:
+  /// Loads and scans the tile that starts `first` chunks into the stretch, in the scan's direction.
+  KILN_DEVICE Tile(const Stretch& stretch, Index first) : stretch_(stretch) {
+    const int lane = threadIdx.x & (lanes() - 1);
+    first_ = first + (Index(threadIdx.x) - lane) * Count + lane;
+    KILN_UNROLL
+    for (int k = 0; k < Count; ++k) {
+      if (has(k)) chunks_[k].load(at(k));
+    }
+    KILN_UNROLL
+    for (int k = 0; k < Count; ++k) scan_in_warp(k);
+    if constexpr (team != Team::warp) {
+      const T own = lane == warp_size - 1 ? total_ : nothing();
+      const scan_result<T> block = block_scan<threads>(own, Op{}, nothing());
+      before_warp_ = block.exclusive;
+      total_ = block.total;
+    }
+  }
+
+  KILN_DEVICE T total() const { return total_; }
+
+  /// `carry` is the total of all before the tile. Returns that of all up to its end.
+  KILN_DEVICE T store(T carry) const {
+    const T before_warp = Op{}(carry, before_warp_);
+    KILN_UNROLL
+    for (int k = 0; k < Count; ++k) {
+      Array<T, Width> results;
+      T running = Op{}(before_warp, before_chunk_[k]);
+      const T before = running;
+      KILN_UNROLL
+      for (int j = 0; j < Width; ++j) {
+        const T inclusive = Op{}(before, in_chunk_[k][in_order(j)]);
+        results[in_order(j)] = exclusive ? running : inclusive;
+        running = inclusive;
+      }
+      if (has(k)) chunks_[k].run(at(k), formula::After<Array<T, Width>>{results});
+    }
+    return Op{}(carry, total_);
+  }
+
+ private:
+  static KILN_DEVICE T nothing() { return Op::identity<T>(); }
+  static KILN_DEVICE int in_order(int j) { return reverse ? Width - 1 - j : j; }
+
+  KILN_DEVICE bool has(int k) const { return first_ + k * lanes() < stretch_.count; }
+
+  KILN_DEVICE At<Args> at(int k) const {
+    const Index number = first_ + k * lanes();
+    const Index chunk = reverse ? stretch_.count - 1 - number : number;
+    return {stretch_.arguments, stretch_.across, stretch_.start + chunk * Width};
+  }
+
+  KILN_DEVICE void scan_in_warp(int k) {
+    Array<T, Width>& values = in_chunk_[k];
+    KILN_UNROLL
+    for (int j = 0; j < Width; ++j) values[j] = nothing();
+    if (has(k)) values = chunks_[k].map(at(k), formula::Before{});
+    KILN_UNROLL
+    for (int j = 1; j < Width; ++j)
+      values[in_order(j)] = Op{}(values[in_order(j - 1)], values[in_order(j)]);
+
+    const auto warp = warp_scan(values[in_order(Width - 1)], Op{}, nothing(), lanes(), all_lanes);
+    before_chunk_[k] = Op{}(total_, warp.exclusive);
+    total_ = Op{}(total_, warp.total);
+  }
+
+  Stretch stretch_;
+  Index first_;
+  ChunkOf<Width> chunks_[Count];
+  Array<T, Width> in_chunk_[Count];
+  T before_chunk_[Count];
+  T before_warp_ = nothing();
+  T total_ = nothing();
+};
+
+/// A team has a lane for each element of an edge.
+KILN_DEVICE T scan_edge(const Stretch& edge, T carry) {
+  if constexpr (has_edges) {
+    if (team == Team::warp || edge.count > 0) return Tile<1, 1>(edge, 0).store(carry);
+  }
+  return carry;
+}
+
+/// If chained, a row has `tiles` blocks, and `tiles + groups` totals in `published`.
+extern "C" __global__ void __launch_bounds__(threads)
+    scan_rows(const Args arguments, Published<T>* published, i64 tiles, i64 groups) {
+  const u32 tile = team == Team::chained ? blockIdx.x % u32(tiles) : 0;
+  const i64 number =
+      team == Team::chained ? blockIdx.x / u32(tiles) : i64(blockIdx.x) * blockDim.y + threadIdx.y;
+
+  // A team past the last row has nothing to do, but its lanes must join in shuffles.
+  const bool exists = number < arguments.across.positions;
+  const Index across = exists ? Index(number) : 0;
+  const auto row = exists ? chunk_row<width, Lead>(arguments, across) : ChunkedRow<Index, width>{};
+  const Stretch head{arguments, across, 0, row.head};
+  const Stretch body{arguments, across, row.head, row.chunks};
+  const Stretch tail{arguments, across, row.chunk_position(row.chunks), row.edges - row.head};
+
+  T carry = Op::identity<T>();
+  if (tile == 0) carry = scan_edge(reverse ? tail : head, carry);
+  if constexpr (team == Team::chained) {
+    Published<T>* totals = published + number * (tiles + groups);
+    const Tile<width, unroll> own(body, Index(tile) * (threads * unroll));
+    const T before =
+        look_back<threads>(totals, totals + tiles, tile, Op{}(carry, own.total()), Op{});
+    carry = own.store(Op{}(carry, before));
+    if (tile + 1 < tiles) return;
+  } else {
+    KILN_UNROLL_BY(1)
+    for (Index first = 0; first < arguments.along.count() / width; first += team_size() * unroll) {
+      carry = Tile<width, unroll>(body, first).store(carry);
+    }
+  }
+  scan_edge(reverse ? head : tail, carry);
+}
+
+}  // namespace kiln::ops

@@ -1,0 +1,227 @@
+// Scatter by atomics. Updates to one element are first combined where that is cheap: runs of them
+// in a thread and a warp, and then in the block's shared memory, so that no address gets many
+// atomics.
+//
+// A key is an element's offset from the lowest address of the output.
+// clang-format off
+${formula}
+// clang-format on
+#include <kiln/device/atomic.h>
+#include <kiln/device/dependency.h>
+#include <kiln/device/warp.h>
+
+namespace kiln::ops {
+
+enum class Combining {
+  bins,    ///< the whole output fits in shared memory
+  cache,   ///< the keys that come first, as frequent ones will, get a slot there
+  slices,  ///< a chunk has one index, and goes out as one vector atomic
+};
+
+constexpr Combining combining = ${combining};
+constexpr int threads = ${threads};
+constexpr int width = ${width};
+constexpr int unroll = ${unroll};
+constexpr int slots = ${slots};
+constexpr bool is_dense = ${is_dense};
+
+/// The output, or a zeroed image of it in floats that `scatter_round` adds to it.
+using Destination = ${destination};
+
+constexpr Index no_key = -1;
+
+template <class Value>
+KILN_DEVICE void apply(Value* address, Wide value) {
+  if constexpr (is_same_v<Op, sum_op>) atomic_add(address, value);
+  if constexpr (is_same_v<Op, max_op>) atomic_max(address, value);
+  if constexpr (is_same_v<Op, min_op>) atomic_min(address, value);
+}
+
+KILN_DEVICE bool is_nothing(Wide value) {
+  using Bits = unsigned_t<sizeof(Wide)>;
+  return bit_cast<Bits>(value) == bit_cast<Bits>(Op::identity<Wide>());
+}
+
+/// One block's way to the destination.
+class Sink {
+ public:
+  KILN_DEVICE Sink(Destination* destination, Index span) : destination_(destination), span_(span) {
+    if constexpr (combining == Combining::slices) return;
+    // As many copies of the bins as fit, so that a warp's lanes seldom meet on an address or a
+    // bank.
+    while (combining == Combining::bins && copies_ < 32 && span * copies_ * 2 <= slots)
+      copies_ *= 2;
+    for (int slot = threadIdx.x; slot < slots; slot += threads) {
+      values()[slot] = Op::identity<Wide>();
+      if constexpr (combining == Combining::cache) keys()[slot] = Key(no_key);
+    }
+    sync_block();
+  }
+
+  KILN_DEVICE void add(Index key, Wide value) const {
+    if (key == no_key) return;
+    if constexpr (combining == Combining::bins) {
+      apply(&values()[key * copies_ + (lane_id() & (copies_ - 1))], value);
+    } else {
+      const u32 slot = u32(key) * 2654435761U / u32((u64{1} << 32) / slots);  // Fibonacci hashing
+      const Index owner = Index(arch::compare_and_swap(&keys()[slot], Key(no_key), Key(key)));
+      owner == key || owner == no_key ? apply(&values()[slot], value) : send(key, value);
+    }
+  }
+
+  KILN_DEVICE void flush() const {
+    if constexpr (combining == Combining::slices) return;
+    sync_block();
+    for (int slot = threadIdx.x; slot < (combining == Combining::bins ? span_ : slots);
+         slot += threads) {
+      Wide value = Op::identity<Wide>();
+      for (int copy = 0; copy < copies_; ++copy) {
+        value = Op{}(value, values()[slot * copies_ + ((copy + slot) & (copies_ - 1))]);
+      }
+      if (!is_nothing(value))
+        send(combining == Combining::bins ? slot : Index(keys()[slot]), value);
+    }
+  }
+
+ private:
+  using Key = unsigned_t<sizeof(Index)>;
+
+  static KILN_DEVICE Wide* values() {
+    KILN_SHARED Wide shared[slots];
+    return shared;
+  }
+  static KILN_DEVICE Key* keys() {
+    KILN_SHARED Key shared[combining == Combining::cache ? slots : 1];
+    return shared;
+  }
+
+  KILN_DEVICE void send(Index key, Wide value) const {
+    if constexpr (is_dense && is_same_v<Op, sum_op>) {
+      atomic_add(destination_, key, span_, value);
+    } else {
+      apply(destination_ + key, value);
+    }
+  }
+
+  Destination* destination_;
+  Index span_;
+  int copies_ = 1;
+};
+
+/// Neighbouring lanes with one key pass their values on to the last of them.
+KILN_DEVICE void combine_lanes(Index& key, Wide& value) {
+  const int lane = lane_id();
+  const bool continues = shuffle_up(key, 1, warp_size, all_lanes) == key && lane > 0;
+  const lane_mask starts = ballot(!continues, all_lanes);
+  if (starts == all_lanes) return;
+  const int start = highest_lane(starts & first_lanes(lane + 1));
+  KILN_UNROLL
+  for (int offset = 1; offset < warp_size; offset *= 2) {
+    const Wide before = shuffle_up(value, offset, warp_size, all_lanes);
+    if (lane - offset >= start) value = Op{}(before, value);
+  }
+  if (lane + 1 < warp_size && (starts >> (lane + 1) & 1) == 0) key = no_key;
+}
+
+struct Scatter {
+  const Args& arguments;
+  Destination* destination;
+  i64 axis_size;
+  Index axis_stride;
+  Index lowest;
+  Sink sink;
+
+  /// Every lane of the warp must call it.
+  template <int Width>
+  KILN_DEVICE void add(const ChunkOf<Width>& chunk, Index position, bool exists) const {
+    const At<Args> at{arguments, 0, position};
+    Index keys[Width];
+    vec<Wide, Width> values{};
+    KILN_UNROLL
+    for (int j = 0; j < Width; ++j) keys[j] = no_key;
+    if (exists) {
+      const auto updates = chunk.map(at, formula::MakeUpdate{});
+      KILN_UNROLL
+      for (int j = 0; j < Width; ++j) {
+        values[j] = updates[j].value;
+        if (!check_index(arguments, output_slot, updates[j].index, axis_size)) continue;
+        keys[j] = Target::Place::offset(at, j) + Index(updates[j].index) * axis_stride - lowest;
+      }
+    }
+
+    if constexpr (combining == Combining::slices) {
+      if (keys[0] != no_key) atomic_add(destination + keys[0], values);
+    } else {
+      KILN_UNROLL
+      for (int j = 1; j < Width; ++j) {
+        keys[j] == keys[j - 1] ? void(values[j] = Op{}(values[j - 1], values[j]))
+                               : sink.add(keys[j - 1], values[j - 1]);
+      }
+      combine_lanes(keys[Width - 1], values[Width - 1]);
+      sink.add(keys[Width - 1], values[Width - 1]);
+    }
+  }
+
+  static constexpr int output_slot = Target::Place::slot;
+};
+
+/// A block takes `rounds` consecutive batches.
+extern "C" __global__ void __launch_bounds__(threads)
+    scatter_atomic(const Args arguments, float* image, i64 span, i64 lowest, i64 axis_size,
+                   i64 axis_stride, i64 rounds) {
+  release_next_grid();
+  T* output = static_cast<T*>(arguments.data[Scatter::output_slot]) + lowest;
+  auto* destination = static_cast<Destination*>(is_same_v<Destination, T> ? (void*)output : image);
+  const Scatter scatter{arguments,          destination,   axis_size,
+                        Index(axis_stride), Index(lowest), Sink(destination, Index(span))};
+
+  const auto row = chunk_row<width, void>(arguments, 0);
+  const Index begin = Index(blockIdx.x * rounds * (threads * unroll));
+  const Index end = Index(min(begin + rounds * (threads * unroll), row.chunks));
+  KILN_UNROLL_BY(1)
+  for (Index batch = begin; batch < end; batch += threads * unroll) {
+    const auto number = [&](int k) { return batch + k * threads + Index(threadIdx.x); };
+    ChunkOf<width> chunks[unroll];
+    KILN_UNROLL
+    for (int k = 0; k < unroll; ++k) {
+      // Streaming, to leave the cache to the destination.
+      if (number(k) < end)
+        chunks[k].load<Select::all, access::streaming>(At<Args>{arguments, 0, number(k) * width});
+    }
+    KILN_UNROLL
+    for (int k = 0; k < unroll; ++k) scatter.add(chunks[k], number(k) * width, number(k) < end);
+  }
+
+  if (width > 1 && blockIdx.x == 0) {
+    const Index edge = threadIdx.x;
+    ChunkOf<1> element;
+    if (edge < row.edges) element.load(At<Args>{arguments, 0, row.edge_position(edge)});
+    scatter.add(element, row.edge_position(edge), edge < row.edges);
+  }
+  scatter.sink.flush();
+}
+
+/// Adds the image to the output with one rounding. Elements that got nothing are not written.
+extern "C" __global__ void __launch_bounds__(threads)
+    scatter_round(const Args arguments, const float* image, i64 span, i64 lowest) {
+  constexpr int count = 8;
+  T* output = static_cast<T*>(arguments.data[Scatter::output_slot]) + lowest;
+  const i64 first = i64(blockIdx.x) * (threads * count) + threadIdx.x;
+  wait_for_prior_grid();
+
+  float sums[count];
+  T old[count]{};
+  KILN_UNROLL
+  for (int k = 0; k < count; ++k)
+    sums[k] = first + k * threads < span ? image[first + k * threads] : 0;
+  KILN_UNROLL
+  for (int k = 0; k < count; ++k) {
+    if (sums[k] != 0) old[k] = output[first + k * threads];
+  }
+  KILN_UNROLL
+  for (int k = 0; k < count; ++k) {
+    if (sums[k] != 0) output[first + k * threads] = cast<T>(float(old[k]) + sums[k]);
+  }
+}
+
+}  // namespace kiln::ops

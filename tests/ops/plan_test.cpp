@@ -1,0 +1,150 @@
+// What generators do with no device: plans, their errors, and compiles for every target.
+#include <set>
+
+#include "kiln/source/source.hpp"
+#include "ops/tensors.hpp"
+#include "support/command.hpp"
+
+namespace kiln::test {
+namespace {
+
+const ElementwiseSpec swiglu{.inputs = {"a", "b"}, .outputs = {"y"}, .body = "y = silu(a) * b;"};
+
+TensorView bf16s(const Dims& shape) { return described(DType::bf16, shape); }
+
+/// One for each template, and for each kind of team in it.
+std::vector<Plan> sample_plans(const Jit& jit) {
+  const Elementwise elementwise(jit, swiglu);
+  const Reduction softmax(jit, definitions::softmax());
+  const Scan scan(jit, {.inputs = {"x"}, .outputs = {"y"}, .axis = 1});
+  const Scatter scatter(jit, {.inputs = {"x"}});
+  const Scatter native(jit, {.inputs = {"x"}, .accumulation = Accumulation::native});
+  const TensorView square = bf16s({4096, 4096});
+  const TensorView index = described(DType::i64, {4096});
+  const auto same = [](const Generator& op, const Dims& shape) {
+    return op.plan({bf16s(shape)}, {bf16s(shape)});
+  };
+  return {
+      elementwise.plan({square, square}, {square}),
+      elementwise.plan({square, {nullptr, DType::bf16, square.shape, {1, 4096}}}, {square}),
+      same(softmax, {4096, 128}),
+      same(softmax, {4096, 4096}),
+      same(softmax, {4096, 65'536}),
+      same(softmax, {1, 1 << 24}),
+      Reduction(jit, definitions::variance({0})).plan({square}, {bf16s({4096})}),
+      same(scan, {1, 1 << 24}),
+      same(scan, {1, 4096, 4096}),
+      scatter.plan({index, bf16s({4096})}, {bf16s({50'000})}),
+      native.plan({index, square}, {square}),
+      scatter.plan({index, square}, {square}),
+  };
+}
+
+std::size_t kernels_in_sweep(const std::function<Plan(int64_t)>& plan_for) {
+  std::set<std::string> sources;
+  for (int i = 0; i < 1000; ++i) {
+    const int64_t size = i + static_cast<int64_t>(std::pow(1.014, i));  // to about 2^20
+    for (const Stage& stage : plan_for(size).stages) sources.insert(assemble(stage.request).text);
+  }
+  return sources.size();
+}
+
+}  // namespace
+
+TEST_CASE("plan: every template compiles for every GPU target") {
+  const std::string target = GENERATE("sm_75", "sm_80", "sm_90", "sm_100", "sm_120", "gfx90a",
+                                      "gfx942", "gfx1100", "gfx1201");
+  const Jit jit = jit_for(target);
+  for (const Plan& plan : sample_plans(jit)) {
+    CAPTURE(target, plan.schedule);
+    for (const Stage& stage : plan.stages) CHECK_NOTHROW(jit.kernel(stage.request));
+  }
+}
+
+TEST_CASE("plan: kernels move 16 bytes at a time, and keep nothing in local memory") {
+  const Jit jit = jit_for("sm_90");
+  for (const Plan& plan : sample_plans(jit)) {
+    CAPTURE(plan.schedule);
+    const Compiled compiled = jit.compile(plan.stages.back().request, jit.target());
+    const std::string code = disassemble(compiled.binary->image, "sm_90");
+    CHECK(code.find(".128") != std::string::npos);
+    CHECK(code.find(" STL") == std::string::npos);
+  }
+}
+
+TEST_CASE("plan: a sweep of 1,000 sizes needs a few dozen kernels at most") {
+  const Jit jit({.target = "sm_90"});
+  const Elementwise elementwise(jit, swiglu);
+  const Reduction sum(jit, definitions::sum({1}));
+  const Reduction softmax(jit, definitions::softmax());
+  CHECK(kernels_in_sweep([&](int64_t n) {
+          return elementwise.plan({bf16s({n}), bf16s({n})}, {bf16s({n})});
+        }) == 1);
+  CHECK(kernels_in_sweep([&](int64_t n) { return sum.plan({bf16s({256, n})}, {bf16s({256})}); }) <=
+        36);
+  CHECK(kernels_in_sweep(
+            [&](int64_t n) { return softmax.plan({bf16s({256, n})}, {bf16s({256, n})}); }) <= 36);
+  CHECK(kernels_in_sweep(
+            [&](int64_t n) { return softmax.plan({bf16s({n, 1024})}, {bf16s({n, 1024})}); }) == 1);
+}
+
+TEST_CASE("plan: the memory of a sparse scatter follows the updates") {
+  const Scatter scatter(Jit({.target = "sm_90"}), {.inputs = {"x"}});
+  const Plan plan =
+      scatter.plan({described(DType::i64, {1000}), bf16s({1000})}, {bf16s({1'000'000'000})});
+  CHECK(plan.workspace_bytes < 100'000);
+  for (const Stage& stage : plan.stages) CHECK(stage.launch.grid.count() <= 1000);
+}
+
+TEST_CASE("plan: mismatched tensors get an error that shows both") {
+  const Jit jit({.target = "sm_90"});
+  const Elementwise op(jit, swiglu);
+  const Reduction norm(jit, definitions::rms_norm());
+  const Scatter scatter(jit, {.inputs = {"x"}});
+  const TensorView x = bf16s({4, 6});
+  check_error([&] { op.plan({x, bf16s({5})}, {x}); }, {"'b'", "bf16[5]", "[4, 6]"});
+  check_error([&] { op.plan({x}, {x}); }, {"2 inputs (a, b)", "has 1"});
+  check_error([&] { op.plan({x, x}, {x}, {1.0}); }, {"0 scalars"});
+  check_error([&] { norm.plan({x, bf16s({4})}, {x}, {1e-5}); }, {"bf16[4, 6]", "bf16[4]"});
+  check_error([&] { norm.plan({x, x}, {bf16s({6})}, {1e-5}); }, {"bf16[6]", "[4, 6]"});
+  check_error([&] { norm.plan({x, x}, {bf16s({4})}, {1e-5}); }, {"'y'", "varies in a row"});
+  check_error([&] { Reduction(jit, definitions::sum({2})).plan({x}, {x}); },
+              {"[4, 6] has no axis 2"});
+  check_error([&] { scatter.plan({bf16s({4}), x}, {x}); }, {"bf16[4]", "integers"});
+  check_error([&] { scatter.plan({described(DType::i32, {4}), x}, {bf16s({9, 5})}); },
+              {"[4, 6]", "bf16[9, 5]"});
+}
+
+TEST_CASE("plan: a wrong spec is refused when the generator is made") {
+  using namespace steps;
+  const Jit jit({.target = "sm_90"});
+  const auto reduction = [&](std::vector<ReductionStep> list) {
+    return [&jit, list] { Reduction(jit, {.inputs = {"x"}, .outputs = {"y"}, .steps = list}); };
+  };
+  check_error([&] { Elementwise(jit, {.inputs = {"a b"}, .outputs = {"y"}, .body = "y = 1;"}); },
+              {"'a b'"});
+  check_error([&] { Elementwise(jit, {.inputs = {"y"}, .outputs = {"y"}, .body = "y = 1;"}); },
+              {"twice"});
+  check_error([&] { Elementwise(jit, {.outputs = {"y", "z"}, .body = "y = 1; // z"}); },
+              {"never assigns", "'z'"});
+  check_error(reduction({store("y", "s"), reduce("s", sum, "x")}), {"'s' before it is defined"});
+  check_error(reduction({reduce("s", sum, "x")}), {"'y' needs one store"});
+  check_error(reduction({store("y", "x")}), {"Elementwise"});
+  check_error([&] { Scan(jit, {.inputs = {"x"}, .outputs = {"y"}, .combiner = mean}); }, {"mean"});
+  check_error([&] { Scatter(jit, {.inputs = {"x"}, .reducer = product}); }, {"product"});
+}
+
+TEST_CASE("plan: a compile error points at the line of the formula") {
+  const Jit jit = jit_for("sm_90");
+  const TensorView x = bf16s({64});
+  const Elementwise op(jit,
+                       {.inputs = {"x"}, .outputs = {"y"}, .body = "float t = x;\ny = t + typo;"});
+  check_error<CompileError>([&] { op.precompile({x}, {x}); }, {"body(2)", "y = t + typo;"});
+  const Reduction sum(
+      jit, {.inputs = {"x"},
+            .outputs = {"y"},
+            .steps = {steps::reduce("s", Reducer::sum, "x * typo"), steps::store("y", "s")}});
+  check_error<CompileError>([&] { sum.precompile({x}, {x}); }, {"step s(1)", "typo"});
+}
+
+}  // namespace kiln::test

@@ -1,0 +1,335 @@
+#include <limits>
+
+#include "ops/tensors.hpp"
+
+namespace kiln::test {
+namespace {
+
+using steps::let;
+using steps::reduce;
+using steps::store;
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// A tensor's values, sorted into the rows of a reduction.
+struct Rows {
+  Rows(const Tensor& x, const std::vector<int>& axes) : shape(x.view().shape) {
+    for (const int axis : axes) shape[axis] = 1;
+    row_of = positions_in(shape, x.view().shape);
+    values.resize(element_count(shape));
+    for (std::size_t i = 0; const double value : x.initial()) values[row_of[i++]].push_back(value);
+  }
+
+  Numbers each(const std::function<double(const Numbers&)>& function) const {
+    Numbers results;
+    std::ranges::transform(values, std::back_inserter(results), function);
+    return results;
+  }
+
+  Dims shape;  ///< with 1 for each reduced axis
+  std::vector<int64_t> row_of;
+  std::vector<Numbers> values;
+};
+
+double sum_of(const Numbers& row) { return std::accumulate(row.begin(), row.end(), 0.0); }
+double mean_of(const Numbers& row) { return sum_of(row) / static_cast<double>(row.size()); }
+
+double arg_max_of(const Numbers& row) {
+  return static_cast<double>(std::ranges::max_element(row) - row.begin());
+}
+
+double variance_of(Numbers row) {
+  const double mean = mean_of(row);
+  for (double& value : row) value = (value - mean) * (value - mean);
+  return mean_of(row);
+}
+
+double log_sum_exp_of(Numbers row) {
+  for (double& value : row) value = std::exp(value);
+  return std::log(sum_of(row));
+}
+
+ReductionSpec statistics(const std::vector<int>& axes) {
+  return {.inputs = {"x"},
+          .outputs = {"total", "spread", "best"},
+          .axes = axes,
+          .steps = {reduce("s", Reducer::sum, "x"), reduce("v", Reducer::variance, "x"),
+                    reduce("i", Reducer::arg_max, "x"), store("total", "s"), store("spread", "v"),
+                    store("best", "i")}};
+}
+
+/// Each returns the schedule.
+std::string check_statistics(const Tensor& x, const std::vector<int>& axes, Random& random) {
+  const Rows rows(x, axes);
+  const Tensor total = Tensor::anywhere(DType::f32, rows.shape, random);
+  const Tensor spread(x.view().dtype, rows.shape);
+  const Tensor best(DType::i64, rows.shape);
+  const Reduction op(jit(), statistics(axes));
+  op({x}, {total, spread, best});
+  const double rounding = rounding_of(x.view().dtype);
+  total.check_near(rows.each(sum_of), 4 * rounding * std::sqrt(rows.values[0].size()));
+  spread.check_near(rows.each(variance_of), 4 * rounding);
+  best.check_near(rows.each(arg_max_of));
+  return op.plan({x}, {total, spread, best}).schedule;
+}
+
+std::string check_softmax(const Tensor& x, const std::vector<int>& axes, const Tensor& y) {
+  const Rows rows(x, axes);
+  const Numbers shift = rows.each(log_sum_exp_of);
+  Numbers expected = x.initial();
+  for (std::size_t i = 0; double& value : expected)
+    value = std::exp(value - shift[rows.row_of[i++]]);
+  const Reduction op(jit(), definitions::softmax(axes));
+  op({x}, {y});
+  y.check_near(expected, [&](int64_t i) { return expected[i] * 4 * rounding_of(x.view().dtype); });
+  return op.plan({x}, {y}).schedule;
+}
+
+struct ScheduleCase {
+  Dims shape;
+  int axis;
+  std::string with_clusters;
+  std::string without = with_clusters;
+
+  const std::string& expected() const {
+    return jit().target().has_clusters() ? with_clusters : without;
+  }
+};
+
+}  // namespace
+
+TEST_CASE("reduction: random shapes, strides, types, offsets and axes", "[device]") {
+  Random random(1);
+  for (int trial = 0; trial < random_cases(6, 100); ++trial) {
+    const int rank = static_cast<int>(random.between(1, 5));
+    const Dims shape = random.shape(rank, is_simulated() ? 20'000 : random.pick({1000, 400'000}));
+    std::vector<int> axes;
+    for (int axis = 0; axis < rank; ++axis) {
+      if (random.one_in(2) || (axes.empty() && axis == rank - 1)) axes.push_back(axis);
+    }
+    const Tensor x = Tensor::anywhere(random.real_type(), shape, random);
+    CAPTURE(x.describe(), axes);
+    if (trial % 2 == 0) {
+      check_statistics(x, axes, random);
+    } else {
+      check_softmax(x, axes, Tensor::anywhere(x.view().dtype, shape, random));
+    }
+  }
+}
+
+TEST_CASE("reduction: every schedule of one pass", "[device]") {
+  Random random(2);
+  for (const ScheduleCase& each : std::vector<ScheduleCase>{
+           {{301, 24}, 1, "held by a warp"},
+           {{5, 4099}, 1, "streamed by a block"},
+           {{2, 100'001}, 1, "streamed by a cluster", "split rows"},
+           {{1, 1'200'001}, 1, "split rows"},
+           {{37, 200}, 0, "columns"},
+           {{5000, 24}, 0, "split columns"},
+       }) {
+    const Tensor x = Tensor::normal(DType::bf16, each.shape, random);
+    INFO(x.describe());
+    CHECK(check_statistics(x, {each.axis}, random) == each.expected());
+  }
+}
+
+TEST_CASE("reduction: every schedule of several passes", "[device]") {
+  Random random(3);
+  for (const ScheduleCase& each : std::vector<ScheduleCase>{
+           {{70, 101}, 1, "held by a warp"},
+           {{3, 4097}, 1, "held by a block"},
+           {{3, 100'001}, 1, "held by a cluster", "split rows"},
+           {{2, 300'001}, 1, "streamed by a cluster", "split rows"},
+           {{1, 1'200'001}, 1, "split rows"},
+           {{5000, 24}, 0, "split columns"},
+       }) {
+    const Tensor x = Tensor::normal(DType::bf16, each.shape, random);
+    INFO(x.describe());
+    CHECK(check_softmax(x, {each.axis}, Tensor(DType::bf16, each.shape)) == each.expected());
+  }
+}
+
+TEST_CASE("reduction: the norms and log-softmax", "[device]") {
+  Random random(4);
+  const Dims shape = {6, 2560};
+  const Tensor x = Tensor::normal(DType::f16, shape, random);
+  const Tensor weight = Tensor::normal(DType::f16, {shape[1]}, random);
+  const Tensor bias = Tensor::normal(DType::f32, {shape[1]}, random);
+  const Rows rows(x, {1});
+  const Numbers mean = rows.each(mean_of);
+  const Numbers variance = rows.each(variance_of);
+  const Numbers shift = rows.each(log_sum_exp_of);
+  const Numbers weights = weight.initial_over(shape);
+  const Numbers biases = bias.initial_over(shape);
+  Numbers layer, rms, logs;
+  for (std::size_t i = 0; const double value : x.initial()) {
+    const int64_t row = rows.row_of[i];
+    layer.push_back((value - mean[row]) / std::sqrt(variance[row] + 0.5) * weights[i] + biases[i]);
+    rms.push_back(value / std::sqrt(variance[row] + mean[row] * mean[row] + 0.5) * weights[i++]);
+    logs.push_back(value - shift[row]);
+  }
+
+  const Tensor y(DType::f16, shape);
+  Reduction(jit(), definitions::layer_norm())({x, weight, bias}, {y}, {.scalars = {0.5}});
+  y.check_near(layer, 4e-6);
+  Reduction(jit(), definitions::rms_norm())({x, weight}, {y}, {.scalars = {0.5}});
+  y.check_near(rms);
+  Reduction(jit(), definitions::log_softmax())({x}, {x});
+  x.check_near(logs);
+}
+
+TEST_CASE("reduction: each reducer, a user's operator, and steps that use earlier ones",
+          "[device]") {
+  const Reduction op(
+      jit(),
+      {.inputs = {"x"},
+       .outputs = {"product", "low", "where", "spread", "flags", "mixed", "scaled"},
+       .axes = {-1},
+       .steps = {reduce("p", Reducer::product, "x"), reduce("l", Reducer::min, "x"),
+                 reduce("w", Reducer::arg_min, "x"), reduce("v", Reducer::sample_variance, "x"),
+                 reduce("some", Reducer::any, "x > 4"), reduce("every", Reducer::all, "x != 0"),
+                 let("above", "x - l"), reduce("m", Operator{"a ^ b", "0"}, "above * j"),
+                 store("product", "p"), store("low", "l"), store("where", "w"),
+                 store("spread", "v"), store("flags", "10 * some + every"), store("mixed", "m"),
+                 store("scaled", "above * m")},
+       .indices = {"j"}});
+  std::vector<Tensor> out;
+  for (int i = 0; i < 6; ++i) out.emplace_back(DType::f64, Dims{2});
+  const Tensor scaled(DType::i64, {2, 3});
+  op({Tensor(DType::i32, {2, 3}, Numbers{100'000, -2, 100'000, 3, 0, 0})},
+     {out[0], out[1], out[2], out[3], out[4], out[5], scaled});
+  CHECK(out[0].read() == Numbers{-2e10, 0});
+  CHECK(out[1].read() == Numbers{-2, 0});
+  CHECK(out[2].read() == Numbers{1, 1});
+  out[3].check_near({100'002.0 * 100'002 / 3, 3}, 1e-5);
+  CHECK(out[4].read() == Numbers{11, 0});
+  CHECK(out[5].read() == Numbers{200'004, 0});
+  CHECK(scaled.read() == Numbers{100'002.0 * 200'004, 0, 100'002.0 * 200'004, 0, 0, 0});
+}
+
+TEST_CASE("reduction: NaN wins at each position, and ties give the first index", "[device]") {
+  const Reduction op(
+      jit(), {.inputs = {"x"},
+              .outputs = {"high", "low", "where"},
+              .axes = {1},
+              .steps = {reduce("h", Reducer::max, "x"), reduce("l", Reducer::min, "x"),
+                        reduce("w", Reducer::arg_max, "x"), store("high", "h"), store("low", "l"),
+                        store("where", "w")}});
+  for (const int64_t n : {67, 1101}) {
+    const auto from_diagonal = [&](double value, int64_t count) {
+      return Tensor(DType::f32, {n, n}, [&](int64_t i) {
+        return i % n >= i / n && i % n < i / n + count ? value : -infinity;
+      });
+    };
+    const Tensor high(DType::f32, {n}), low(DType::f32, {n}), where(DType::i32, {n});
+    Numbers positions(n);
+    std::iota(positions.begin(), positions.end(), 0);
+    op({from_diagonal(std::nan(""), 1)}, {high, low, where});
+    high.check_near(Numbers(n, std::nan("")));
+    low.check_near(Numbers(n, std::nan("")));
+    where.check_near(positions);
+    op({from_diagonal(-1e30, n)}, {high, low, where});
+    where.check_near(positions);
+    op({from_diagonal(0, 0)}, {high, low, where});
+    where.check_near(Numbers(n, 0));
+  }
+}
+
+TEST_CASE("reduction: softmax of a row that is -inf but for its last entry", "[device]") {
+  const Reduction softmax(jit(), definitions::softmax());
+  for (const int64_t n : {101, 4097, 100'001}) {
+    const Tensor x(DType::bf16, {2, n}, [&](int64_t i) { return i % n == n - 1 ? -3 : -infinity; });
+    const Tensor y(DType::bf16, {2, n});
+    softmax({x}, {y});
+    Numbers expected(2 * n, 0);
+    expected[n - 1] = expected[2 * n - 1] = 1;
+    CHECK((y.read() == expected));
+  }
+}
+
+TEST_CASE("reduction: variance of a large mean with a small spread, and of a constant",
+          "[device]") {
+  Random random(5);
+  const int64_t n = GENERATE(100, 3000, 300'000);
+  const Tensor x(DType::f32, {2, n},
+                 [&](int64_t i) { return i < n ? 1e4 + 1e-2 * random.normal() : 0.1; });
+  const Tensor y(DType::f32, {2});
+  Reduction(jit(), definitions::variance({1}))({x}, {y});
+  y.check_near(Rows(x, {1}).each(variance_of), [](int64_t row) { return row == 0 ? 1e-9 : 0; });
+  CHECK(y.read()[1] == 0);
+}
+
+TEST_CASE("reduction: dividing by a row's value gives what division does", "[device]") {
+  const Reduction op(jit(), {.inputs = {"x", "d"},
+                             .outputs = {"y", "z"},
+                             .axes = {1},
+                             .steps = {reduce("m", Reducer::max, "d"), store("y", "x / m"),
+                                       store("z", "x / (float)(m) / (m * 0 + 2) * 3 /* / m */")}});
+  Random random(7);
+  Numbers numbers = {0, -0.0, infinity, -infinity, std::nan(""), 3e38, -1e-30, 1, 3, 6, -49};
+  while (numbers.size() < 128)
+    numbers.push_back(std::ldexp(random.normal(), static_cast<int>(random.between(-45, 45))));
+  Numbers divisors = numbers;
+  divisors.back() = 1e-42;
+  const Tensor x(DType::f32, {128}, numbers), d(DType::f32, {128, 1}, divisors);
+  const Tensor y(DType::f32, {128, 128}), z(DType::f32, {128, 128});
+  op({x, d}, {y, z});
+  Numbers quotients, scaled;
+  for (const double divisor : d.initial()) {
+    for (const double dividend : x.initial()) {
+      const float quotient = static_cast<float>(dividend) / static_cast<float>(divisor);
+      quotients.push_back(quotient);
+      scaled.push_back(quotient / (static_cast<float>(divisor) * 0 + 2) * 3);
+    }
+  }
+  z.check_near(scaled, 1e-44);
+  y.check_near(quotients);
+  CHECK(std::ranges::equal(y.read(), quotients, [](double got, double want) {
+    return std::isnan(want) ||
+           (std::signbit(got) == std::signbit(want) && (got == want || std::abs(want) < 0x1p-100));
+  }));
+}
+
+TEST_CASE("reduction: small floats add up in f32, to the same bits each time", "[device]") {
+  const Reduction sum(jit(), definitions::sum());
+  const Tensor total(DType::f32, {});
+  for (const int64_t n : {64, 1'000'000}) {
+    sum({Tensor(DType::bf16, {n}, Numbers{1})}, {total});
+    CHECK(total.read() == Numbers{static_cast<double>(n)});
+  }
+  Random random(6);
+  const Tensor x = Tensor::normal(DType::bf16, {1'000'000}, random);
+  sum({x}, {total});
+  const Numbers first = total.read();
+  for (int run = 0; run < random_cases(1, 50); ++run) {
+    sum({x}, {total});
+    REQUIRE(total.read() == first);
+  }
+}
+
+TEST_CASE("reduction: a sum over nothing is 0, and a maximum is an error", "[device]") {
+  const Reduction sum(jit(), definitions::sum({1}));
+  const Tensor y(DType::f32, {3});
+  sum({described(DType::f32, {3, 0})}, {y});
+  CHECK(y.read() == Numbers{0, 0, 0});
+  CHECK(sum.plan({described(DType::f32, {0, 3})}, {described(DType::f32, {0})}).stages.empty());
+  const Reduction best(jit(), definitions::arg_max({1}));
+  check_error([&] { best({described(DType::f32, {3, 0})}, {y}); }, {"[3, 0]", "empty"});
+}
+
+TEST_CASE("reduction: the caller's workspace is used, and must be large enough", "[device]") {
+  const Reduction sum(jit(), definitions::sum());
+  const Tensor x(DType::bf16, {1'000'000}, Numbers{1});
+  const Tensor total(DType::f32, {});
+  const std::size_t bytes = sum.plan({x}, {total}).workspace_bytes;
+  REQUIRE(bytes > 0);
+  const Tensor workspace(DType::u8, {static_cast<int64_t>(bytes)}, Numbers{255});
+  const std::span memory(static_cast<std::byte*>(workspace.view().data), bytes);
+  sum({x}, {total}, {.workspace = memory});
+  CHECK(total.read() == Numbers{1e6});
+  CHECK((workspace.read() != workspace.initial()));
+  check_error([&] { sum({x}, {total}, {.workspace = memory.first(16)}); },
+              {std::to_string(bytes), "got 16"});
+}
+
+}  // namespace kiln::test
