@@ -35,6 +35,16 @@ set_target_properties(kiln PROPERTIES POSITION_INDEPENDENT_CODE ON)
 list(JOIN KILN_FALLBACK_PREFIXES ":" fallback_prefixes)
 target_compile_definitions(kiln PRIVATE "KILN_FALLBACK_PREFIXES=\"${fallback_prefixes}\"")
 
+# The same code for other languages, with only the C interface exported.
+set(exports ${PROJECT_SOURCE_DIR}/src/kiln/c/exports.map)
+add_library(kiln_c SHARED $<TARGET_OBJECTS:kiln>)
+add_library(kiln::c ALIAS kiln_c)
+target_include_directories(kiln_c INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
+target_link_libraries(kiln_c PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(kiln_c PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+set_target_properties(kiln_c PROPERTIES
+  OUTPUT_NAME kiln SOVERSION 0 LINKER_LANGUAGE CXX LINK_DEPENDS ${exports})
+
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 kiln_program(kiln_cli ${cli_sources})
 kiln_compile_by_folder(kiln_cli src)

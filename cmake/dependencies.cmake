@@ -3,8 +3,10 @@ find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 2 REQUIRED)
+find_path(KILN_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 find_path(KILN_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)  # distributions ship no CMake package for it
 
 add_library(kiln_dependencies INTERFACE)
 target_link_libraries(kiln_dependencies INTERFACE fmt::fmt-header-only nlohmann_json::nlohmann_json)
-target_include_directories(kiln_dependencies SYSTEM INTERFACE ${KILN_XXHASH_INCLUDE_DIR})
+target_include_directories(kiln_dependencies SYSTEM INTERFACE
+  ${KILN_DLPACK_INCLUDE_DIR} ${KILN_XXHASH_INCLUDE_DIR})

@@ -1,0 +1,59 @@
+#include "kiln/c/dlpack.hpp"
+
+#include <array>
+
+#include "kiln/c/boundary.hpp"
+
+namespace kiln::c {
+namespace {
+
+// Codes of DLPack 0.8 and 1.1, which older headers lack.
+constexpr int bool_code = 6;
+constexpr int e4m3_code = 10;
+constexpr int e5m2_code = 12;
+
+DType dtype_from(DLDataType type) {
+  using enum DType;
+  constexpr auto codes = std::to_array<std::pair<int, DType>>({
+      // clang-format off
+      {kDLFloat, f16}, {kDLFloat, f32}, {kDLFloat, f64}, {kDLBfloat, bf16},
+      {kDLInt, i8}, {kDLInt, i16}, {kDLInt, i32}, {kDLInt, i64},
+      {kDLUInt, u8}, {kDLUInt, u16}, {kDLUInt, u32}, {kDLUInt, u64},
+      {bool_code, boolean}, {e4m3_code, fp8_e4m3}, {e5m2_code, fp8_e5m2},
+      // clang-format on
+  });
+  for (const auto& [code, dtype] : codes) {
+    if (type.code == code && type.bits == 8 * size_of(dtype) && type.lanes == 1) return dtype;
+  }
+  fail("kiln has no type for DLPack's code {} with {} bits and {} lanes", type.code, type.bits,
+       type.lanes);
+}
+
+}  // namespace
+
+TensorView view_of(const DLTensor& tensor) {
+  if (tensor.ndim < 0 || tensor.ndim > max_rank) {
+    fail("a tensor has {} dimensions, but can have 0 to {}", tensor.ndim, max_rank);
+  }
+  const auto rank = static_cast<std::size_t>(tensor.ndim);
+  const Dims shape(array_of<const int64_t>(tensor.shape, rank, "shape"));
+  return {static_cast<const std::byte*>(tensor.data) + tensor.byte_offset, dtype_from(tensor.dtype),
+          shape,
+          tensor.strides != nullptr ? Dims(std::span(tensor.strides, rank))
+                                    : contiguous_strides(shape)};
+}
+
+void require_reachable(const DLTensor& tensor, const DeviceInfo& device) {
+  const auto [type, index] = tensor.device;
+  bool reachable = type == kDLCUDAHost || type == kDLROCMHost || type == kDLCUDAManaged;
+  switch (device.target.backend()) {
+    case Backend::cuda: reachable |= type == kDLCUDA && index == device.index; break;
+    case Backend::hip: reachable |= type == kDLROCM && index == device.index; break;
+    case Backend::sim: reachable |= type == kDLCPU;
+  }
+  if (reachable) return;
+  fail("a tensor is on DLPack's device {} of type {}, but the call runs on device {}, {}", index,
+       static_cast<int>(type), device.index, device.name);
+}
+
+}  // namespace kiln::c
