@@ -1,0 +1,77 @@
+"""Times a new elementwise kernel from its source to its result, with every cache empty."""
+
+import os
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+
+import cupy
+import torch
+import triton
+import triton.language as tl
+from harness import kiln
+from torch.cuda.jiterator import _create_jit_fn
+
+COUNT = 1 << 20
+CACHES = ["KILN_CACHE_DIR", "TRITON_CACHE_DIR", "CUPY_CACHE_DIR", "PYTORCH_KERNEL_CACHE_PATH"]
+
+
+@triton.jit
+def triton_swiglu(a, b, y, count, factor: tl.constexpr):  # type: ignore[no-untyped-def]
+    at = tl.program_id(0) * 1024 + tl.arange(0, 1024)
+    gate = tl.load(a + at, at < count).to(tl.float32)
+    value = gate * tl.sigmoid(gate) * tl.load(b + at, at < count) * factor
+    tl.store(y + at, value, at < count)
+
+
+def contenders() -> dict[str, Callable[[int], object]]:
+    """Each computes silu(a) * b * factor in half precision, with the factor in its source."""
+    a, b, y = torch.randn(3, COUNT, dtype=torch.float16, device="cuda")
+    arrays = [cupy.from_dlpack(tensor) for tensor in (a, b, y)]
+    jit = kiln.Jit()
+
+    def with_kiln(factor: int) -> None:
+        body = f"y = silu(a) * b * {factor};"
+        kiln.Generator(jit, "elementwise", inputs=["a", "b"], outputs=["y"], body=body)([a, b], [y])
+
+    def with_triton(factor: int) -> None:
+        triton_swiglu[(COUNT // 1024,)](a, b, y, COUNT, factor)
+
+    def with_cupy(factor: int) -> None:
+        body = f"float gate = a; y = gate / (1 + expf(-gate)) * float(b) * {factor}"
+        cupy.ElementwiseKernel("T a, T b", "T y", body, f"swiglu{factor}")(*arrays)
+
+    def with_jiterator(factor: int) -> None:
+        body = f"return a / (T(1) + ::exp(-a)) * b * T({factor});"
+        _create_jit_fn(f"template <typename T> T swiglu{factor}(T a, T b) {{ {body} }}")(a, b)
+
+    return {
+        "kiln": with_kiln,
+        "Triton": with_triton,
+        "CuPy": with_cupy,
+        "jiterator": with_jiterator,
+    }
+
+
+def milliseconds(action: Callable[[int], object], factor: int) -> float:
+    start = time.perf_counter()
+    action(factor)
+    torch.cuda.synchronize()
+    return 1000 * (time.perf_counter() - start)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.update(dict.fromkeys(CACHES, folder), CUDA_CACHE_DISABLE="1")
+        actions = contenders()
+        rounds = [[milliseconds(action, n) for action in actions.values()] for n in range(2, 18)]
+    print(torch.cuda.get_device_name())
+    for name, (first, *later) in zip(actions, zip(*rounds, strict=True), strict=True):
+        print(
+            f"{name:10} {statistics.median(later):6.1f} ms; the first in a process {first:.0f} ms"
+        )
+
+
+if __name__ == "__main__":
+    main()
