@@ -1,6 +1,7 @@
 #include "kiln/jit/jit.hpp"
 
-#include <semaphore>
+#include <condition_variable>
+#include <mutex>
 #include <thread>
 
 #include "kiln/jit/program.hpp"
@@ -10,19 +11,31 @@ namespace kiln {
 namespace {
 
 /// A compile takes tens of megabytes, so a thousand asynchronous requests must take turns.
-class CompileSlot {
+/// It is no std::counting_semaphore, since libstdc++'s can miss a wake-up and sleep for ever.
+class CompileSlots {
  public:
-  CompileSlot() { free_slots().acquire(); }
-  CompileSlot(const CompileSlot&) = delete;
-  CompileSlot& operator=(const CompileSlot&) = delete;
-  ~CompileSlot() { free_slots().release(); }
+  void lock() {
+    std::unique_lock lock(mutex_);
+    freed_.wait(lock, [&] { return free_ > 0; });
+    --free_;
+  }
+
+  void unlock() {
+    const std::scoped_lock lock(mutex_);
+    ++free_;
+    freed_.notify_one();
+  }
 
  private:
-  static std::counting_semaphore<>& free_slots() {
-    static std::counting_semaphore<> slots(std::max(2U, std::thread::hardware_concurrency()));
-    return slots;
-  }
+  std::mutex mutex_;
+  std::condition_variable freed_;
+  unsigned free_ = std::max(2U, std::thread::hardware_concurrency());
 };
+
+CompileSlots& compile_slots() {
+  static auto& slots = *new CompileSlots;  // outlives callers' globals
+  return slots;
+}
 
 }  // namespace
 
@@ -38,7 +51,7 @@ std::future<Kernel> Jit::kernel_async(Request request, Stream stream) const {
   // The target is taken here, since the other thread has no current device.
   return std::async(std::launch::async,
                     [jit = *this, request = std::move(request), target = target(stream)] {
-                      const CompileSlot slot;
+                      const std::scoped_lock slot(compile_slots());
                       return jit.module(request, target).kernel();
                     });
 }
