@@ -1,3 +1,4 @@
+#include <nlohmann/json.hpp>
 #include <random>
 
 #include "kiln/cache/bundle_format.hpp"
@@ -97,6 +98,15 @@ TEST_CASE_METHOD(Recordings, "a bad or newer line fails alone, by its number") {
   check_contains(jobs[0].label + jobs[0].mistake, {"run.jsonl:2", "not JSON"});
   check_contains(jobs[1].label + jobs[1].mistake, {"run.jsonl:3", "version 1"});
   CHECK(jobs[2].source().text.ends_with("// one\n"));
+}
+
+TEST_CASE_METHOD(Recordings, "a recording whose keys were sorted still reads") {
+  record(source_with("// sorted"));
+  const std::string sorted = nlohmann::json::parse(read_text_file(file)).dump();
+  REQUIRE(sorted.starts_with(R"({"id")"));
+  const std::vector<Job> jobs = plan(folder.write("sorted.jsonl", sorted));
+  REQUIRE(jobs.size() == 1);
+  CHECK(digest_of(jobs[0].source()) == digest_of(source_with("// sorted")));
 }
 
 TEST_CASE_METHOD(Recordings, "a file that is not a recording is left alone") {

@@ -68,6 +68,10 @@ std::string read_text_file(const fs::path& path) {
 void publish_file(const fs::path& path, std::string_view bytes, Readers readers) {
   std::error_code ignored;
   if (readers == Readers::umask && fs::is_other(path, ignored)) return write_in_place(path, bytes);
+  if (readers == Readers::umask && fs::is_symlink(path, ignored)) {  // it must stay a link
+    const fs::path file = fs::canonical(path, ignored);
+    return file.empty() ? write_in_place(path, bytes) : publish_file(file, bytes, readers);
+  }
 
   // Random, since process ids repeat among the machines that share a folder.
   std::random_device random;

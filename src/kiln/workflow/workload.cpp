@@ -13,7 +13,7 @@ Workload read_workload(std::span<const std::filesystem::path> files) {
   Workload workload;
   for (const std::filesystem::path& file : files) {
     const std::string text = normalize_text(read_file(file, max_recording_bytes), file.string());
-    if (trim(text).starts_with(recording_mark)) {
+    if (contains(text, recording_mark.substr(1))) {  // a tool may have sorted the keys
       read_recording(text, file, workload);
     } else {
       read_manifest(text, file, workload);
