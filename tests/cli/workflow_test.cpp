@@ -88,6 +88,14 @@ TEST_CASE_METHOD(Nvrtc,
   CHECK(report({"bundle", file, "--arch", "sm_90", "-o", folder / "k.bundle"})["entries"] == 3);
 }
 
+TEST_CASE_METHOD(Nvrtc, "bundle writes through a link, which stays one") {
+  const auto file = folder.write("first.bundle", "old");
+  fs::create_symlink("first.bundle", folder / "current");
+  CHECK(kiln({"bundle", manifest({1}), "--arch", "sm_90", "-o", folder / "current"}).status == 0);
+  CHECK(is_symlink(folder / "current"));
+  CHECK(report({"cache", "verify", file})["checked"] == 1);
+}
+
 TEST_CASE_METHOD(Nvrtc, "warm resumes after an interrupt") {
   const std::string file = manifest({1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12});
   const Outcome interrupted = run_command(
@@ -185,23 +193,30 @@ TEST_CASE_METHOD(Workflow, "wrong usage of warm, bundle and cache exits with 2")
 
 TEST_CASE_METHOD(Workflow, "an example recorded on the simulator runs sealed on the device",
                  "[device]") {
-  const std::string example = GENERATE("axpy");
   const Target target = jit().target();
-  const auto run_example = [&](const std::string& on, const Environment& with) {
-    return run_command({"env", "-C", "examples", build_dir() / "examples" / example, on}, with);
+  const std::string asked = target.backend() == Backend::sim ? target.name() : "native";
+  const auto serve = [&](const std::string& on, const Environment& with) {
+    return run_command({"env", "-C", "examples", build_dir() / "examples/serving", on}, with);
+  };
+  const auto bundle_of = [&](const std::string& file) {
+    REQUIRE(kiln({"bundle", file, "--arch", target.name(), "-o", folder / "k.bundle"}).status == 0);
+    return read_file(folder / "k.bundle", max_text_bytes);
   };
   variables = {{"KILN_CACHE_DIR", jit().config().cache_dir}, {"KILN_RECORD", folder / "run.jsonl"}};
-  REQUIRE(run_example("sim", variables).status == 0);
-  REQUIRE(kiln({"bundle", folder / "run.jsonl", "--arch", target.name(), "-o", folder / "k.bundle"})
-              .status == 0);
+  REQUIRE(serve("sim", variables).status == 0);
 
-  const std::string asked = target.backend() == Backend::sim ? target.name() : "native";
+  variables.insert({{"KILN_ON_MISS", "fail"}});
+  REQUIRE(kiln({"warm", folder / "run.jsonl", "--arch", target.name()}).status == 0);
+  CHECK(serve(asked, variables).out == "0 from bundles, 3 from the cache, 0 compiled\n");
+  CHECK((bundle_of("examples/serving.json") == bundle_of(folder / "run.jsonl")));
+
   Environment sealed = {
       {"KILN_CACHE_DIR", folder / "empty"}, {"KILN_ON_MISS", "fail"}, {"KILN_CXX", "/absent"}};
-  check_contains(run_example(asked, sealed).err, {"no bundle or cache holds", target.name()});
+  check_contains(serve(asked, sealed).err, {"no bundle or cache holds", target.name()});
   sealed.insert({{"KILN_BUNDLES", folder / "k.bundle"}, {"LD_DEBUG", "files"}});
-  const Outcome outcome = run_example(asked, sealed);
+  const Outcome outcome = serve(asked, sealed);
   CHECK(outcome.status == 0);
+  CHECK(outcome.out == "3 from bundles, 0 from the cache, 0 compiled\n");
   check_contains(outcome.err, {"file=libc.so"});
   CHECK_FALSE(contains(outcome.err, "nvrtc"));
   CHECK_FALSE(contains(outcome.err, "hiprtc"));

@@ -108,6 +108,13 @@ TEST_CASE_METHOD(Manifests,
       {R"({"file": "k.cu", "kernel": "k", "values": {"a": 1}, "matrix": {"a": [1]}})",
        "matrix.a: the name"},
       {R"({"file": "k.cu", "kernel": "k", "options": ["-arch=sm_80"]})", "options: the option"},
+      {R"({"generator": "sort", "outputs": []})", "generator: 'sort' is not one of"},
+      {R"({"generator": "scan", "spec": {"axes": [0]}})", "spec.axes: unknown field"},
+      {R"({"generator": "sum", "inputs": [{"dtype": "f7", "shape": []}]})",
+       "inputs[0].dtype: unknown"},
+      {R"({"generator": "sum", "inputs": [{"dtype": "f32", "shape": [-1]}]})", "inputs[0].shape: "},
+      {R"({"generator": "sum", "inputs": [{"dtype": "f32", "shape": [2]}]})",
+       R"("outputs" is missing)"},
       {R"({"generator": "x", "matrix": {"n": [1]}})", R"(matrix.n: the entry has no "${n}")"}};
   for (const auto& [entry, message] : mistakes) {
     std::vector<Job> jobs = plan(R"({"kernels": [{"source": "", "kernel": "k"}, )" + entry + "]}");

@@ -1,0 +1,97 @@
+#include <set>
+
+#include "kiln/core/files.hpp"
+#include "kiln/workflow/jobs.hpp"
+#include "support/testing.hpp"
+
+namespace kiln::test {
+namespace {
+
+using CallVisitor = std::function<void(const Generator&, Tensors, Tensors, Scalars)>;
+
+/// The calls of version1/generators.json, as C++ makes them.
+void for_each_call(const Jit& jit, const CallVisitor& visit) {
+  using namespace steps;
+  alignas(16) static const half halves[8]{};
+  alignas(16) static const float floats[4]{};
+  alignas(16) static const i64 indices[2]{};
+  visit(Elementwise(jit, {.inputs = {"x"},
+                          .outputs = {"y"},
+                          .body = "y = twice(x) * a + b + t(i) + n;",
+                          .scalars = {"a", "b"},
+                          .tables = {"t"},
+                          .indices = {"i"},
+                          .flat_index = "n",
+                          .helpers = "__device__ float twice(float x) { return 2 * x; }",
+                          .options = {"-DA"}}),
+        {{halves + 3, {64, 96}, {1, 64}}, {floats, {96}}}, {{floats, {64, 96}}}, {1.5, 7});
+  const Operator plus{.combine = "a + b", .identity = "0"};
+  const TensorView rows(floats, {512, 65536});  // a cluster's work on sm_90, and not elsewhere
+  visit(Reduction(jit, {.inputs = {"x"},
+                        .outputs = {"y"},
+                        .axes = {-1},
+                        .steps = {reduce("m", Reducer::max, "x"), let("e", "x - m"),
+                                  reduce("s", plus, "e"), steps::store("y", "e / s")}}),
+        {rows}, {rows}, {});
+  const TensorView line(floats, {100000});
+  visit(Scan(jit, {.inputs = {"x"},
+                   .outputs = {"y"},
+                   .axis = 0,
+                   .combiner = Reducer::product,
+                   .value = "x + 1",
+                   .body = "y = p - 1;",
+                   .result = "p",
+                   .exclusive = true,
+                   .reverse = true}),
+        {line}, {line}, {});
+  visit(Scatter(jit, {.inputs = {"x"},
+                      .value = "2 * x",
+                      .accumulation = Accumulation::deterministic,
+                      .index = "row"}),
+        {{indices, {1000}}, {halves, {1000, 64}}}, {{halves, {50, 64}}}, {});
+  const TensorView heads(halves, {8, 128});
+  visit(Reduction(jit, definitions::rms_norm()), {heads, {halves, {128}}}, {heads}, {1e-5});
+}
+
+std::set<Digest> needed_on(const std::string& target) {
+  std::set<Digest> needed;
+  for_each_call(Jit({.target = target}), [&](const Generator& generator, auto... call) {
+    for (const Stage& stage : generator.plan(call...).stages) {
+      needed.insert(digest_of(assemble(stage.request)));
+    }
+  });
+  return needed;
+}
+
+std::set<Digest> built_from(const std::filesystem::path& file, const std::string& target) {
+  const Workload workload = read_workload(std::vector{file});
+  std::set<Digest> built;
+  for (const Job& job : plan_jobs(workload, std::vector{Target::parse(target)}, {})) {
+    INFO(job.label);
+    REQUIRE(job.mistake == "");
+    built.insert(digest_of(job.source()));
+  }
+  return built;
+}
+
+TEST_CASE("generator entries and recorded calls give the kernels that each target needs") {
+  const TemporaryFolder folder;
+  const Config sealed{.record = folder / "run.jsonl", .on_miss = OnMiss::fail};
+  for_each_call(
+      Jit({.target = "sim", .config = sealed}), [](const Generator& generator, auto... call) {
+        check_error<MissError>([&] { generator.precompile(call...); }, {R"("generator")"});
+      });
+
+  for (const char* target : {"sm_90", "sm_75", "gfx942"}) {
+    CAPTURE(target);
+    const std::set<Digest> needed = needed_on(target);
+    CHECK(needed.size() >= 5);
+    CHECK(built_from(sealed.record, target) == needed);
+    CHECK(built_from("tests/workflow/version1/generators.json", target) == needed);
+    CHECK(built_from("tests/workflow/version1/generators.jsonl", target) == needed);
+  }
+  CHECK(needed_on("sm_90") != needed_on("sm_75"));
+}
+
+}  // namespace
+}  // namespace kiln::test
