@@ -1,4 +1,4 @@
-# Each .cpp file is a program that needs a GPU. It runs from this folder.
+# Each .cpp file is a program. It runs from this folder.
 file(GLOB benchmarks CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS benchmarks)
   cmake_path(GET source STEM name)
