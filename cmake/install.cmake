@@ -1,0 +1,24 @@
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/kiln)
+install(TARGETS kiln kiln_c kiln_cli EXPORT kiln INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT kiln NAMESPACE kiln:: FILE kiln-targets.cmake DESTINATION ${package_dir})
+
+# Before 1.0, a new minor version may change the interface.
+write_basic_package_version_file(kiln-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/kiln-config.cmake cmake/add_bundle.cmake cmake/linked_bundle.c.in
+  ${PROJECT_BINARY_DIR}/kiln-config-version.cmake DESTINATION ${package_dir})
+
+install(DIRECTORY runtime_headers/kiln TYPE INCLUDE)
+install(CODE "set(kiln_sources [==[${PROJECT_SOURCE_DIR}/src]==])
+              set(kiln_include_dir [==[${CMAKE_INSTALL_INCLUDEDIR}]==])")
+install(SCRIPT cmake/install_headers.cmake)
+install(FILES LICENSE TYPE DOC)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_PACKAGE_FILE_NAME kiln-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+  include(CPack)
+endif()

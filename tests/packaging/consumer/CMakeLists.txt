@@ -1,0 +1,32 @@
+# A project in C++ or in C (LANGUAGE is CXX or C) that gets kiln in any of the three ways.
+cmake_minimum_required(VERSION 3.25)
+project(consumer LANGUAGES ${LANGUAGE})
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+if(KILN_URL)
+  include(FetchContent)
+  FetchContent_Declare(kiln GIT_REPOSITORY ${KILN_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(kiln)
+elseif(KILN_FOLDER)
+  add_subdirectory(${KILN_FOLDER} _deps/kiln-build)  # where FetchContent builds, to share its work
+else()
+  find_package(kiln 0.1 REQUIRED)
+endif()
+
+if(LANGUAGE STREQUAL CXX)
+  set(source axpy.cpp)
+  set(library kiln::kiln)
+  add_executable(threads EXCLUDE_FROM_ALL threads.cpp)
+  target_link_libraries(threads PRIVATE kiln::kiln)
+else()
+  set(source axpy.c)
+  set(library kiln::c)
+  add_executable(static_app axpy.c)
+  target_link_libraries(static_app PRIVATE kiln::kiln)
+endif()
+
+add_executable(app ${source})
+target_link_libraries(app PRIVATE ${library})
+if(BUNDLE)
+  kiln_add_bundle(app MANIFESTS axpy.json ARCH sim)
+endif()
