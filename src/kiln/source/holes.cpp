@@ -1,6 +1,7 @@
 #include "kiln/source/holes.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <optional>
 
 #include "kiln/core/fail.hpp"
@@ -77,6 +78,24 @@ std::string line_directive(int line, std::string_view name) {
   const auto ends_literal = [](unsigned char c) { return c < ' ' || c == '"' || c == '\\'; };
   std::ranges::replace_if(plain, ends_literal, '_');
   return fmt::format("#line {} \"{}\"\n", line, plain);
+}
+
+std::map<std::string, std::vector<std::string>> lines_by_origin(std::string_view filled) {
+  std::map<std::string, std::vector<std::string>> origins;
+  const std::vector<std::string_view> all = split(filled, '\n');
+  std::vector<std::string>* lines = nullptr;
+  std::size_t number = 0;
+  for (const std::string_view text : all) {
+    if (const auto parts = split(text, '"'); text.starts_with("#line ") && parts.size() == 3) {
+      std::from_chars(text.begin() + text.find(' ') + 1, text.end(), number);
+      lines = number >= 1 && number <= all.size() ? &origins[std::string(parts[1])] : nullptr;
+    } else if (lines != nullptr) {
+      lines->resize(std::max(lines->size(), number));
+      std::string& line = (*lines)[number++ - 1];
+      if (line != text) line += text;  // a value splits its line, and may fill several holes
+    }
+  }
+  return origins;
 }
 
 const Value& HoleFiller::value_for(std::string_view hole, std::string_view file, int line) {

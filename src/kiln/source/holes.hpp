@@ -1,8 +1,10 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "kiln/source/template.hpp"
 #include "kiln/source/value.hpp"
@@ -33,5 +35,8 @@ class HoleFiller {
 
 /// `#line 7 "name"` and a newline, whatever characters `name` has.
 std::string line_directive(int line, std::string_view name);
+
+/// Undoes such directives: the lines of the template, and of each value that has its own.
+std::map<std::string, std::vector<std::string>> lines_by_origin(std::string_view filled);
 
 }  // namespace kiln

@@ -1,5 +1,6 @@
 #include "kiln/source/includes.hpp"
 
+#include <array>
 #include <deque>
 #include <mutex>
 #include <optional>
@@ -38,6 +39,33 @@ const Builtin* find_builtin(std::string_view name) {
                                 scan_directives(file.text).includes});
   }
   return nullptr;
+}
+
+/// kiln's stand-in for a header of the standard library, which no run-time compiler has.
+std::optional<std::string> standard_header(std::string_view name) {
+  struct Row {
+    std::string_view cpp_name;
+    std::string_view c_name;
+    std::string_view file;
+  };
+  constexpr auto rows = std::to_array<Row>({
+      {"cassert", "assert.h", "builtin.h"},
+      {"cfloat", "float.h", "cfloat.h"},
+      {"climits", "limits.h", "climits.h"},
+      {"cmath", "math.h", "cmath.h"},
+      {"cstddef", "stddef.h", "cstddef.h"},
+      {"cstdint", "stdint.h", "cstdint.h"},
+      {"cstdio", "stdio.h", "builtin.h"},
+      {"cstdlib", "stdlib.h", "builtin.h"},
+      {"cstring", "string.h", "builtin.h"},
+      {"hip/hip_runtime.h", "", "builtin.h"},
+      {"limits", "", "limits.h"},
+      {"type_traits", "", "type_traits.h"},
+  });
+  for (const Row& row : rows) {
+    if (name == row.cpp_name || name == row.c_name) return fmt::format("kiln/std/{}", row.file);
+  }
+  return std::nullopt;
 }
 
 /// Where a user's header is: a key of the in-memory headers, or a real path.
@@ -127,6 +155,16 @@ class Gatherer {
     return true;
   }
 
+  /// The name by which the compiler will find the header.
+  std::string resolve(const IncludedName& include, const Place& includer) {
+    if (const auto found = locate(include, includer)) return name_for(*found, include.name);
+    if (const auto standard = standard_header(include.name)) {
+      add_builtin(*standard);
+      return *standard;
+    }
+    return *external_.insert(include.name).first;
+  }
+
   std::string resolve_directives(std::string_view text, const Place& place) {
     Directives directives = scan_directives(text);
     if (directives.has_computed_include) computed_includers_.push_back(place);
@@ -137,14 +175,10 @@ class Gatherer {
     for (const IncludedName& include : directives.includes) {
       // kiln's headers must match this library, whichever copy an include folder holds.
       if (include.name.starts_with("kiln/") && add_builtin(include.name)) continue;
-      if (const auto found = locate(include, place)) {
-        // In angle brackets, so that no compiler looks beside the includer first.
-        resolved += text.substr(copied, include.offset - 1 - copied);
-        resolved += '<' + name_for(*found, include.name) + '>';
-        copied = include.offset + include.name.size() + 1;
-      } else {
-        external_.insert(include.name);
-      }
+      // In angle brackets, so that no compiler looks beside the includer first.
+      resolved += text.substr(copied, include.offset - 1 - copied);
+      resolved += '<' + resolve(include, place) + '>';
+      copied = include.offset + include.name.size() + 1;
     }
     return resolved.append(text.substr(copied));
   }
@@ -193,6 +227,12 @@ class Gatherer {
 }  // namespace
 
 void gather_headers(Source& source, const IncludePaths& paths) { Gatherer(source, paths).gather(); }
+
+Source includer_of(std::string_view name) {
+  Source includer{.name = "prelude", .text = fmt::format("#include <{}>\n", name)};
+  gather_headers(includer, {.in_memory = {}, .template_folder = {}, .folders = {}});
+  return includer;
+}
 
 std::shared_ptr<const Header> builtin_header(std::string_view name) {
   const Builtin* builtin = find_builtin(name);

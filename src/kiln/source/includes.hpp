@@ -22,6 +22,9 @@ struct IncludePaths {
 /// Each file gets one name, free of its place on disk, and directives are rewritten to that name.
 void gather_headers(Source& source, const IncludePaths& paths);
 
+/// A source that only includes one of the headers that kiln supplies.
+Source includer_of(std::string_view name);
+
 /// One of kiln's own headers, or null.
 std::shared_ptr<const Header> builtin_header(std::string_view name);
 

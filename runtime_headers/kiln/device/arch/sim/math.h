@@ -17,7 +17,7 @@
   extern "C" float name##f(float, float) noexcept;              \
   inline float name(float x, float y) { return name##f(x, y); } \
   template <class X, class Y, class = char[!__is_class(X) && !__is_class(Y) ? 1 : -1]> \
-  auto name(X x, Y y) { using T = decltype(x + y + 0.0f); return name(T(x), T(y)); }
+  double name(X x, Y y) { return name(double(x), double(y)); }
 #define KILN_SIM_REAL(name) KILN_SIM_UNARY(double, float, name)
 #define KILN_SIM_FORMULA(name, ...)                             \
   inline double name(double x) { return __VA_ARGS__; }          \
@@ -41,6 +41,8 @@ KILN_SIM_UNARY(long, long, lround) KILN_SIM_UNARY(long long, long long, llround)
 KILN_SIM_BINARY(atan2) KILN_SIM_BINARY(copysign)  KILN_SIM_BINARY(fdim) KILN_SIM_BINARY(fmax)
 KILN_SIM_BINARY(fmin)  KILN_SIM_BINARY(nextafter) KILN_SIM_BINARY(fmod) KILN_SIM_BINARY(hypot)
 KILN_SIM_BINARY(pow)   KILN_SIM_BINARY(remainder)
+
+inline float pow(float x, int y) { return powf(x, static_cast<float>(y)); }
 
 KILN_SIM_FORMULA(rsqrt, 1 / sqrt(x))
 KILN_SIM_FORMULA(rcbrt, 1 / cbrt(x))
@@ -81,7 +83,6 @@ KILN_SIM_OTHERS(float, f)
 KILN_SIM_INTEGER(int, unsigned)
 KILN_SIM_INTEGER(long, size_t)
 KILN_SIM_INTEGER(long long, kiln::sim::word)
-// clang-format on
 
 #undef KILN_SIM_UNARY
 #undef KILN_SIM_BINARY
@@ -90,10 +91,7 @@ KILN_SIM_INTEGER(long long, kiln::sim::word)
 #undef KILN_SIM_OTHERS
 #undef KILN_SIM_INTEGER
 
-                                                                inline float fma(float x, float y,
-                                                                                 float z) {
-  return fmaf(x, y, z);
-}
+inline float fma(float x, float y, float z) { return fmaf(x, y, z); }
 inline float frexp(float x, int* exponent) { return frexpf(x, exponent); }
 inline float ldexp(float x, int exponent) { return ldexpf(x, exponent); }
 inline float scalbn(float x, int exponent) { return scalbnf(x, exponent); }
@@ -106,3 +104,4 @@ inline double max(double x, float y) { return fmax(x, double{y}); }
 inline long labs(long x) { return abs(x); }
 inline long long llabs(long long x) { return abs(x); }
 inline float fdividef(float x, float y) { return x / y; }
+// clang-format on
