@@ -40,7 +40,10 @@ set_up_build() {
   apt_install g++ cmake ninja-build python3-venv ca-certificates \
     libfmt-dev nlohmann-json3-dev libcli11-dev libxxhash-dev libdlpack-dev catch2
   # The solver picks the newest version that the installed driver, if any, can load.
-  conda_install cuda 'cuda-version>=12.2,<13.1' cuda-nvrtc-dev cuda-cudart-dev cuda-nvdisasm
+  local platform=linux-64
+  [[ $(uname -m) != aarch64 ]] || platform=linux-aarch64
+  conda_install cuda 'cuda-version>=12.2,<13.1' cuda-nvrtc-dev cuda-cudart-dev \
+    "cuda-crt-dev_$platform" cuda-nvtx-dev cuda-nvdisasm
 }
 
 set_up_tests() {

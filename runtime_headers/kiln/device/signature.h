@@ -2,6 +2,11 @@
 // host's compiler to the arguments, so a launch is checked by comparing integers.
 #pragma once
 
+// The vendors' small floats, which would otherwise pass for each other as structs of two bytes.
+struct __half;
+struct __nv_bfloat16;
+struct __hip_bfloat16;
+
 namespace kiln::signature {
 
 enum Kind : unsigned { pointer, boolean, signed_integer, unsigned_integer, floating, record };
@@ -39,6 +44,12 @@ template <>
 inline constexpr unsigned code_of<float> = encode<float, floating, 8>;
 template <>
 inline constexpr unsigned code_of<double> = encode<double, floating, 11>;
+template <>
+inline constexpr unsigned code_of<__half, false, true> = encode<short, floating, 5>;
+template <>
+inline constexpr unsigned code_of<__nv_bfloat16, false, true> = encode<short, floating, 8>;
+template <>
+inline constexpr unsigned code_of<__hip_bfloat16, false, true> = encode<short, floating, 8>;
 
 template <unsigned... code>
 struct codes {};

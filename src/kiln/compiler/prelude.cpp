@@ -1,19 +1,11 @@
 #include "kiln/compiler/prelude.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "kiln/source/includes.hpp"
 
 namespace kiln {
 namespace {
-
-Source includer_of(std::string_view prelude) {
-  Source includer{.name = "prelude", .text = fmt::format("#include <{}>\n", prelude)};
-  gather_headers(includer, {.in_memory = {}, .template_folder = {}, .folders = {}});
-  return includer;
-}
 
 /// Only a macro in an #include gives such a name.
 bool leaves_folder(const std::filesystem::path& name) {

@@ -30,8 +30,24 @@ Source with_probes(Source source) {
   return source;
 }
 
-std::string probe_expression(std::size_t kernel) {
-  return fmt::format("&kiln::signature::probe<kiln_signature_{}>", kernel);
+std::vector<std::string> symbol_expressions(const Source& source) {
+  std::vector<std::string> expressions;
+  for (std::size_t i = 0; i < source.kernels.size(); ++i) {
+    expressions.push_back(source.kernels[i]);
+    expressions.push_back(fmt::format("&kiln::signature::probe<kiln_signature_{}>", i));
+  }
+  for (const std::string& variable : source.variables) expressions.push_back('&' + variable);
+  return expressions;
+}
+
+void add_symbols_to(Binary& binary, const Source& source, const std::vector<std::string>& symbols) {
+  auto symbol = symbols.begin();
+  for (std::size_t i = 0; i < source.kernels.size(); ++i, symbol += 2) {
+    binary.kernels.push_back({.name = source.kernels[i],
+                              .lowered = symbol[0],
+                              .parameters = read_parameters(source, i, symbol[1])});
+  }
+  for (const std::string& name : source.variables) binary.variables.push_back({name, *symbol++});
 }
 
 std::vector<Parameter> read_parameters(const Source& source, std::size_t kernel,

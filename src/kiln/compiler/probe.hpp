@@ -15,8 +15,11 @@ namespace kiln {
 /// `source` with the probes, and the header that they need.
 Source with_probes(Source source);
 
-/// The name expression of the probe for `source.kernels[kernel]`.
-std::string probe_expression(std::size_t kernel);
+/// What a GPU's compiler must find symbols for: each kernel and its probe, then the variables.
+std::vector<std::string> symbol_expressions(const Source& source);
+
+/// Fills in `kernels`, less their resources, and `variables`, given those symbols.
+void add_symbols_to(Binary& binary, const Source& source, const std::vector<std::string>& symbols);
 
 /// Decodes the probe's lowered name, and takes the parameters' names from the declaration.
 std::vector<Parameter> read_parameters(const Source& source, std::size_t kernel,

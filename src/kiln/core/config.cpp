@@ -112,6 +112,8 @@ Config Config::from_environment() {
       .hiprtc_variables = fmt::format("{}\n{}\n{}", variable("HIPRTC_COMPILE_OPTIONS_APPEND"),
                                       variable("HIPRTC_LINK_OPTIONS_APPEND"),
                                       variable("AMD_COMGR_DRIVER_OPTIONS_APPEND")),
+      .line_info = is_on("KILN_LINE_INFO"),
+      .nvtx_profiler = variable("NVTX_INJECTION64_PATH"),
       .cxx = variable("KILN_CXX"),
       .sim_sanitize = is_on("KILN_SIM_SANITIZE"),
       .sim_debug = is_on("KILN_SIM_DEBUG"),

@@ -49,6 +49,12 @@ struct Config {
   /// The variables through which hipRTC takes options of its own accord, for cache keys.
   std::string hiprtc_variables{};
 
+  /// KILN_LINE_INFO: compile GPU kernels with line numbers for profilers.
+  bool line_info = false;
+
+  /// NVTX_INJECTION64_PATH, which a profiler sets: the library that receives NVTX ranges.
+  std::filesystem::path nvtx_profiler{};
+
   /// KILN_CXX: the compiler for the simulator. Empty: g++, or else clang++.
   std::filesystem::path cxx{};
 

@@ -4,6 +4,7 @@
 
 #include "kiln/core/fail.hpp"
 #include "kiln/core/log.hpp"
+#include "kiln/core/profiler.hpp"
 
 namespace kiln {
 namespace {
@@ -79,6 +80,7 @@ Compiled BinaryStore::compile(const Source& source, const Target& target, const 
   if (config().on_miss == OnMiss::warn) {
     write_log(config(), LogLevel::warn, "compiling " + describe(source, target));
   }
+  const ProfilerRange range(config(), [&] { return "kiln: compile " + describe(source, target); });
   const auto start = Clock::now();
   Entry entry{key, StoredBinary{.request = RequestParts::of(source, target),
                                 .binary = compiler_for(target.backend()).compile(source, target)}};

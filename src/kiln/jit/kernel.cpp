@@ -4,6 +4,7 @@
 #include <forward_list>
 #include <mutex>
 
+#include "kiln/core/profiler.hpp"
 #include "kiln/jit/launch_check.hpp"
 #include "kiln/jit/program.hpp"
 
@@ -43,6 +44,8 @@ class Kernel::State {
  private:
   const Loaded& load(Context& context) {
     const auto binary = program_->binary_for(context);
+    const ProfilerRange range(program_->session().binaries().config(),
+                              [&] { return "kiln: load " + symbol().name; });
     const Function& function = context.function(*binary, binary->kernels[index_]);
     const std::scoped_lock lock(mutex_);
     loaded_.push_front({context, context.device(), function, function.attributes(), newest_});

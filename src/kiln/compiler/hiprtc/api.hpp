@@ -19,9 +19,7 @@ using Program = rtc::Handle;
   X(hiprtcCreateProgram,     Result(Program*, const char* text, const char* name, int headers,     \
                                     const char* const* texts, const char* const* names))           \
   X(hiprtcDestroyProgram,    Result(Program*))                                                     \
-  X(hiprtcAddNameExpression, Result(Program, const char*))                                         \
   X(hiprtcCompileProgram,    Result(Program, int, const char* const* options))                     \
-  X(hiprtcGetLoweredName,    Result(Program, const char* expression, const char** lowered))        \
   X(hiprtcGetProgramLogSize, Result(Program, std::size_t*))                                        \
   X(hiprtcGetProgramLog,     Result(Program, char*))                                               \
   X(hiprtcGetCodeSize,       Result(Program, std::size_t*))                                        \
@@ -35,9 +33,7 @@ struct Api {
   rtc::Calls calls{hiprtcGetErrorString,
                    hiprtcCreateProgram,
                    hiprtcDestroyProgram,
-                   hiprtcAddNameExpression,
                    hiprtcCompileProgram,
-                   hiprtcGetLoweredName,
                    {hiprtcGetProgramLogSize, hiprtcGetProgramLog}};
 };
 

@@ -7,6 +7,7 @@
 #include "kiln/compiler/hiprtc/comgr.hpp"
 #include "kiln/compiler/hiprtc/options.hpp"
 #include "kiln/compiler/hiprtc/output.hpp"
+#include "kiln/compiler/hiprtc/symbols.hpp"
 #include "kiln/compiler/prelude.hpp"
 #include "kiln/compiler/probe.hpp"
 #include "kiln/compiler/rtc/toolkit.hpp"
@@ -41,6 +42,7 @@ class Hiprtc final : public Compiler {
         comgr_(open_comgr(library)),
         name_(name_of(weakly_canonical(library.path()))),
         toolkit_(toolkit_beside(weakly_canonical(library.path()))),
+        line_info_(config.line_info),
         build_(DigestBuilder()
                    .add(library.build_id())
                    .add(comgr_.library.build_id())
@@ -58,16 +60,21 @@ class Hiprtc final : public Compiler {
   Digest identity(const Source& source, const Target& target) const override {
     DigestBuilder identity;
     for (const auto& option : options_for(source, target)) identity.add(option);
-    return identity.add(build_).add(toolkit_.identity(source)).finish();
+    return identity.add(line_info_ ? "lines" : "")
+        .add(build_)
+        .add(toolkit_.identity(source))
+        .finish();
   }
 
   Binary compile(const Source& source, const Target& target) const override {
     comgr_.require_known(target);
     std::vector<std::string> options = options_for(source, target);
+    if (line_info_) options.emplace_back("-gline-tables-only");
     std::ranges::move(toolkit_.options_for(source), std::back_inserter(options));
 
-    const Source whole = with_prelude(with_probes(source), prelude);
-    rtc::Program program(api_.calls, whole);
+    Source whole = with_prelude(with_probes(source), prelude);
+    whole.text += symbol_table_for(symbol_expressions(source));
+    rtc::Program program(api_.calls, whole, "kiln.cu");
     const bool compiled = program.compile(options);
     Binary binary{.image = "",
                   .target = target.name(),
@@ -77,7 +84,7 @@ class Hiprtc final : public Compiler {
 
     binary.image = program.bytes({api_.hiprtcGetCodeSize, api_.hiprtcGetCode});
     binary.image_digest = Digest::of(binary.image);
-    program.add_symbols_to(binary);
+    add_symbols_to(binary, source, read_symbol_table(binary.image));
     add_resources_to(binary);
     return binary;
   }
@@ -87,6 +94,7 @@ class Hiprtc final : public Compiler {
   Comgr comgr_;
   std::string name_;
   rtc::Toolkit toolkit_;
+  bool line_info_;
   Digest build_;
 };
 
@@ -94,7 +102,8 @@ class Hiprtc final : public Compiler {
 
 const Compiler& open_compiler(const Config& config) {
   const SharedLibrary library = library_search(config).open();
-  return one_for_each<Hiprtc>(std::tuple(library.path(), config.hiprtc_variables), library, config);
+  return one_for_each<Hiprtc>(std::tuple(library.path(), config.hiprtc_variables, config.line_info),
+                              library, config);
 }
 
 }  // namespace kiln::hiprtc

@@ -1,6 +1,7 @@
 #include "kiln/compiler/host/compiler.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <tuple>
 
 #include "kiln/compiler/elf.hpp"
@@ -44,6 +45,15 @@ void write_sources(const WorkFolder& folder, const Source& source) {
     folder.write(fs::path("include") / header->name, header->text);
   }
   folder.write("kernel.cpp", source.text + exports_of(source));
+
+  // GCC shows the line of an error only if it finds the file that `#line` names.
+  for (const auto& [name, lines] : lines_by_origin(source.text)) {
+    std::error_code ignored;
+    if (name.size() < NAME_MAX / 2 && !contains(name, "/") &&
+        !exists(folder.path() / name, ignored)) {
+      folder.write(name, fmt::format("{}\n", fmt::join(lines, "\n")));
+    }
+  }
 }
 
 void add_symbols(Binary& binary, const Source& source) {

@@ -39,9 +39,7 @@ struct Api {
   rtc::Calls calls{nvrtcGetErrorString,
                    nvrtcCreateProgram,
                    nvrtcDestroyProgram,
-                   nvrtcAddNameExpression,
                    nvrtcCompileProgram,
-                   nvrtcGetLoweredName,
                    {nvrtcGetProgramLogSize, nvrtcGetProgramLog}};
 };
 

@@ -52,6 +52,7 @@ class Nvrtc final : public Compiler {
       : api_{library},
         abilities_(ask_abilities(api_)),
         toolkit_(find_toolkit(library.path(), abilities_.version / 1000, config)),
+        line_info_(config.line_info),
         build_(DigestBuilder()
                    .add(library.build_id())
                    .add(open_builtins(library, abilities_.version).build_id())
@@ -70,16 +71,24 @@ class Nvrtc final : public Compiler {
          options_for(source, supported_target(target, abilities_), abilities_)) {
       identity.add(option);
     }
-    return identity.add(build_).add(toolkit_.identity(source)).finish();
+    return identity.add(line_info_ ? "lines" : "")
+        .add(build_)
+        .add(toolkit_.identity(source))
+        .finish();
   }
 
   Binary compile(const Source& source, const Target& wanted) const override {
     const Target target = supported_target(wanted, abilities_);
     std::vector<std::string> options = options_for(source, target, abilities_);
+    if (line_info_) options.emplace_back("--generate-line-info");
     std::ranges::move(toolkit_.options_for(source), std::back_inserter(options));
 
-    const Source probed = with_probes(source);
-    rtc::Program program(api_.calls, probed);
+    const Source probed = with_c_headers(with_probes(source));
+    rtc::Program program(api_.calls, probed, "/dev/null/kiln.cu");  // with no file beside it
+    const std::vector<std::string> expressions = symbol_expressions(source);
+    for (const std::string& expression : expressions) {
+      program.check(api_.nvrtcAddNameExpression(program.handle(), expression.c_str()));
+    }
     const bool compiled = program.compile(options);
     const std::string log = program.text(api_.calls.log);
     Binary binary{.image = "",
@@ -96,16 +105,27 @@ class Nvrtc final : public Compiler {
       throw rejection(binary, source, options);
     }
     binary.image_digest = Digest::of(binary.image);
-    program.add_symbols_to(binary);
+    add_symbols_to(binary, source, symbols_for(expressions, program));
     for (KernelSymbol& kernel : binary.kernels)
       kernel.resources = resources_in(log, kernel.lowered);
     return binary;
   }
 
  private:
+  std::vector<std::string> symbols_for(std::vector<std::string> expressions,
+                                       const rtc::Program& program) const {
+    for (std::string& expression : expressions) {
+      const char* symbol = nullptr;
+      program.check(api_.nvrtcGetLoweredName(program.handle(), expression.c_str(), &symbol));
+      expression = symbol;
+    }
+    return expressions;
+  }
+
   Api api_;
   Abilities abilities_;
   rtc::Toolkit toolkit_;
+  bool line_info_;
   Digest build_;
 };
 
@@ -114,7 +134,8 @@ class Nvrtc final : public Compiler {
 const Compiler& open_compiler(const Config& config) {
   const SharedLibrary library = library_search(config).open();
   return one_for_each<Nvrtc>(
-      std::tuple(library.path(), config.cuda_prefixes, config.fallback_prefixes), library, config);
+      std::tuple(library.path(), config.cuda_prefixes, config.fallback_prefixes, config.line_info),
+      library, config);
 }
 
 }  // namespace kiln::nvrtc

@@ -35,6 +35,7 @@ std::string diagnostics_in(std::string_view log) {
   std::string kept;
   for (const std::string_view line : split(log, '\n')) {
     if (line.starts_with("ptxas info") || contains(line, " bytes stack frame, ")) continue;
+    if (contains(line, " detected in the compilation of ")) continue;  // names no real file
     kept.append(line) += '\n';
   }
   return std::string(trim(kept));

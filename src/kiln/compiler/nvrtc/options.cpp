@@ -25,6 +25,14 @@ bool can_be_minimal(const Source& source) {
          });
 }
 
+/// libcu++ defines macros such as INT_MAX again, in other words, which is warning 47.
+bool mixes_standard_headers(const Source& source) {
+  return !source.external_includes.empty() &&
+         std::ranges::any_of(source.headers, [](const auto& header) {
+           return header->name.starts_with("kiln/std/");
+         });
+}
+
 bool sets_dialect(std::string_view option) {
   return option.starts_with("-std") || option.starts_with("--std");
 }
@@ -51,8 +59,11 @@ std::vector<std::string> options_for(const Source& source, const Target& target,
   std::vector<std::string> options = {
       "--gpu-architecture=" + target.name(),
       "--device-as-default-execution-space",
-      "--no-source-include",  // or it would read the working directory, which no key covers
   };
+  // Only the toolkit's headers may look beside themselves. For the others, that would be the
+  // working directory, which no key covers.
+  if (source.external_includes.empty()) options.emplace_back("--no-source-include");
+  if (mixes_standard_headers(source)) options.emplace_back("--diag-suppress=47");
   if (std::ranges::none_of(source.options, sets_dialect)) options.emplace_back("--std=c++20");
   if (!target.is_ptx()) options.emplace_back("--ptxas-options=--verbose");
   if (nvrtc.version >= 12040 && can_be_minimal(source)) options.emplace_back("--minimal");

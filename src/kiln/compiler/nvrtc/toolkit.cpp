@@ -1,7 +1,10 @@
 #include "kiln/compiler/nvrtc/toolkit.hpp"
 
+#include <algorithm>
+
 #include "kiln/core/files.hpp"
 #include "kiln/core/text.hpp"
+#include "kiln/source/includes.hpp"
 
 namespace kiln::nvrtc {
 namespace {
@@ -54,6 +57,20 @@ rtc::Toolkit find_toolkit(const fs::path& library, int major, const Config& conf
     return toolkit;
   }
   return {};
+}
+
+Source with_c_headers(Source source) {
+  if (source.external_includes.empty()) return source;
+  const auto add = [&](std::shared_ptr<const Header> header) {
+    if (std::ranges::count(source.headers, header->name, &Header::name) > 0) return;
+    source.headers.push_back(std::move(header));
+  };
+  for (const std::string name : {"stdint.h", "stdlib.h"}) {
+    const Source alias = includer_of(name);
+    add(std::make_shared<const Header>(Header{.name = name, .text = alias.text, .digest = {}}));
+    std::ranges::for_each(alias.headers, add);
+  }
+  return source;
 }
 
 }  // namespace kiln::nvrtc

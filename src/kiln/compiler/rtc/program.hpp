@@ -1,11 +1,11 @@
 #pragma once
 
+#include <clocale>
 #include <cstddef>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "kiln/compiler/binary.hpp"
 #include "kiln/core/shared_library.hpp"
 #include "kiln/source/source.hpp"
 
@@ -28,18 +28,29 @@ struct Calls {
                          const char* const*)>
       create;
   LibraryFunction<Result(Handle*)> destroy;
-  LibraryFunction<Result(Handle, const char*)> add_name;
   LibraryFunction<Result(Handle, int, const char* const*)> compile;
-  LibraryFunction<Result(Handle, const char*, const char**)> lowered_name;
   Output log;
 
   void check(CallResult<Result> result, std::string_view kernel = {}) const;
 };
 
-/// One compile of a source, which must have its probes.
+/// Gives this thread the "C" locale for a scope. NVRTC 12.2 does so too, but does not undo it.
+class PlainLocale {
+ public:
+  PlainLocale();
+  PlainLocale(const PlainLocale&) = delete;
+  PlainLocale& operator=(const PlainLocale&) = delete;
+  ~PlainLocale();
+
+ private:
+  locale_t callers_;
+};
+
+/// One compile of a source.
 class Program {
  public:
-  Program(const Calls& calls, const Source& source);
+  /// `file_name` hardly shows, since the first `#line` names the source.
+  Program(const Calls& calls, const Source& source, const char* file_name);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
   ~Program() { (void)calls_.destroy(&handle_); }
@@ -50,13 +61,12 @@ class Program {
   std::string bytes(const Output& output) const;
   std::string text(const Output& output) const;
 
-  /// Fills in `kernels`, less their resources, and `variables`.
-  void add_symbols_to(Binary& binary) const;
-
- private:
-  std::string lowered(const std::string& expression) const;
+  /// For the calls that only one vendor has.
+  Handle handle() const { return handle_; }
   void check(CallResult<Result> result) const { calls_.check(result, source_.kernels.front()); }
 
+ private:
+  PlainLocale locale_;
   const Calls& calls_;
   const Source& source_;
   Handle handle_ = nullptr;

@@ -23,7 +23,7 @@ struct DeviceProperties {
   int max_threads;
   int max_block[3];
   int max_grid[3];
-  int unused_1[8];
+  int unused_1[7];
   int multiprocessors;
   int unused_2[14];
   char target_id[256];
