@@ -5,6 +5,9 @@ find_path(KILN_CUDA_INCLUDE_DIR nvrtc.h
   HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda ${KILN_FALLBACK_PREFIXES}
   PATH_SUFFIXES include targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include)
 
+find_path(KILN_NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h HINTS ${KILN_CUDA_INCLUDE_DIR})
+find_path(KILN_HIP_INCLUDE_DIR hip/hiprtc.h PATHS /opt/rocm/include)
+
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 kiln_own_target(test_support)
@@ -16,6 +19,9 @@ target_compile_options(test_support PUBLIC $<$<CONFIG:Release>:-O1>)  # building
 if(KILN_CUDA_INCLUDE_DIR)
   target_include_directories(test_support SYSTEM PUBLIC ${KILN_CUDA_INCLUDE_DIR})
   target_compile_definitions(test_support PUBLIC KILN_CUDA_INCLUDE_DIR="${KILN_CUDA_INCLUDE_DIR}")
+endif()
+if(KILN_HIP_INCLUDE_DIR)
+  target_include_directories(test_support SYSTEM PUBLIC ${KILN_HIP_INCLUDE_DIR})
 endif()
 
 set(device_targets native sim sim64)
@@ -56,3 +62,10 @@ foreach(source IN LISTS examples)
       SKIP_REGULAR_EXPRESSION "was not found\\. Looked in;found no (usable )?GPU")
   endforeach()
 endforeach()
+
+if(TARGET example_cuda_graph)
+  add_test(NAME "example cuda_graph on native" COMMAND example_cuda_graph
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/examples)
+  set_tests_properties("example cuda_graph on native" PROPERTIES
+    ENVIRONMENT KILN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache SKIP_RETURN_CODE 77)
+endif()

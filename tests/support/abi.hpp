@@ -36,4 +36,4 @@ constexpr bool same_abi(OurResult (*)(Ours...), TheirResult (*)(Theirs...)) {
 
 /// Checks one row of a table of functions, such as KILN_CUDA_FUNCTIONS.
 #define KILN_CHECK_LIBRARY_FUNCTION(name, ...) \
-  CHECK(kiln::test::same_abi(std::add_pointer_t<__VA_ARGS__>(), decltype (&::name)()));
+  CHECK(kiln::test::same_abi(std::add_pointer_t<__VA_ARGS__>(), std::decay_t<decltype(name)>()));

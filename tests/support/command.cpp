@@ -38,11 +38,7 @@ Outcome run_kiln(std::vector<std::string> arguments, const Environment& variable
   return run_command(arguments, variables);
 }
 
-std::string disassemble(const std::string& image, const std::string& target) {
-  const TemporaryFolder folder;
-  const std::string file = folder.write("image", image);
-  std::vector<std::string> words = {"nvdisasm", "--print-code", file};
-  if (Target::parse(target).backend() == Backend::hip) words = {"llvm-objdump", "-d", file};
+std::string output_of_tool(std::vector<std::string> words) {
   for (const auto& prefix : Config::from_environment().fallback_prefixes) {
     if (exists(prefix / "bin" / words[0])) words[0] = prefix / "bin" / words[0];
   }
@@ -51,6 +47,13 @@ std::string disassemble(const std::string& image, const std::string& target) {
   INFO(outcome.err);
   REQUIRE(outcome.status == 0);
   return outcome.out;
+}
+
+std::string disassemble(const std::string& image, const std::string& target) {
+  const TemporaryFolder folder;
+  const std::string file = folder.write("image", image);
+  const bool amd = Target::parse(target).backend() == Backend::hip;
+  return output_of_tool({amd ? "llvm-objdump" : "nvdisasm", amd ? "-d" : "--print-code", file});
 }
 
 }  // namespace kiln::test

@@ -36,6 +36,7 @@ int list_cases() {
       return test->tagsAsString().find(tag) != std::string::npos;
     };
     const char* kind = "host";
+    if (tagged("[nvrtc]")) kind = "nvrtc";
     if (tagged("[gpu]")) kind = "gpu";
     if (tagged("[device]")) kind = "device";
     std::cout << kind << ' ' << test->name << '\n';

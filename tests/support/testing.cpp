@@ -37,6 +37,14 @@ Jit& jit() {
   return shared;
 }
 
+SharedLibrary load_stand_in(const std::string& name) {
+  const fs::path file = build_dir() / "tests/stand_ins" / name;
+  if (!exists(file)) skip("the stand-in for " + name + " needs the vendor's headers to build");
+  const auto loaded = SharedLibrary::if_loaded(name);
+  if (loaded && loaded->path() != file) skip("this process has loaded the real " + name);
+  return SharedLibrary::open(file);
+}
+
 TemporaryFolder::TemporaryFolder() {
   std::string pattern = fs::temp_directory_path() / "kiln tést XXXXXX";
   if (::mkdtemp(pattern.data()) == nullptr) fail_with_errno("create", pattern);

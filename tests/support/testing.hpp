@@ -4,7 +4,8 @@
 //
 //   [device]  on each of sim, sim64 and the GPU, through `test::jit()`
 //   [gpu]     on the GPU only
-//   neither   once, with no device
+//   [nvrtc]   with no device, once with the usual NVRTC and once with 12.2
+//   none      once, with no device
 
 #if __has_include(<catch2/catch_test_macros.hpp>)
 #include <catch2/catch_template_test_macros.hpp>
@@ -20,6 +21,8 @@
 #include <kiln/kiln.hpp>
 #include <string>
 #include <string_view>
+
+#include "kiln/core/shared_library.hpp"
 
 namespace kiln::test {
 
@@ -38,6 +41,10 @@ Config config_with_cache(const std::filesystem::path& folder);
 
 /// Where the CLI and the other build products are.
 std::filesystem::path build_dir();
+
+/// Loads one of the libraries of tests/stand_ins, so that whoever opens `name` later gets it. Skips
+/// the case if it was not built, or if the real one is loaded.
+SharedLibrary load_stand_in(const std::string& name);
 
 /// A new empty folder, with a space and an accent in its name, that is removed afterwards.
 class TemporaryFolder {

@@ -1,0 +1,138 @@
+// What NVRTC, hipRTC and the simulator's compiler must all do.
+#include <fmt/format.h>
+
+#include "support/testing.hpp"
+
+namespace kiln::test {
+namespace {
+
+std::string describe_parameters(const KernelSymbol& kernel) {
+  std::string text;
+  for (const Parameter& each : kernel.parameters) {
+    text += fmt::format("{} {}; ", to_string(each.type), each.name);
+  }
+  return text;
+}
+
+void check_names_and_parameters(const char* target) {
+  const Module module = jit_for(target).module({
+      .source = R"(
+        enum class Mode : unsigned char { a };
+        struct Pair { double x; int y; };
+        namespace ns {
+        __device__ int counter;
+        template <class T, int N>
+        __global__ void k(const T* __restrict__ in, T scale, Pair pair, Mode mode, bool on = true) {}
+        }
+        extern "C" __global__ void plain(size_t count, short /* unnamed */) {}
+        __constant__ float table[4];
+        static __global__ void bare() {})",
+      .name = "ns::k<${T}, 3>",
+      .values = {{"T", DType::bf16}},
+      .kernels = {"ns::k<float, 3>", "plain", "bare"},
+      .variables = {"ns::counter", "table"},
+  });
+  CHECK(describe_parameters(module.kernel().symbol()) ==
+        "pointer in; bf16 scale; struct of 16 bytes pair; uint8 mode; bool on; ");
+  CHECK(describe_parameters(module.kernel("plain").symbol()) == "uint64 count; int16 ; ");
+  CHECK(module.kernel("bare").symbol().parameters.empty());
+  if (Target::parse(target).backend() != Backend::sim) {
+    CHECK(module.kernel("ns::k<float, 3>").symbol().lowered ==
+          "_ZN2ns1kIfLi3EEEvPKT_S1_4Pair4Modeb");
+    CHECK(module.kernel("plain").symbol().lowered == "plain");
+    CHECK(module.compiled().binary->variables.at(0).lowered == "_ZN2ns7counterE");
+    CHECK(module.compiled().binary->variables.at(1).lowered == "table");
+  }
+  check_error([&] { module.kernel("other"); }, {"'other'", "plain, bare"});
+}
+
+void check_error_lines(const char* target) {
+  const Template source(R"(#include "header.h"
+    __global__ void k(int* out) {
+      ${body}
+      ${named}
+      *out = wrong_in_template;
+    })",
+                        "my kernel.cu");
+  const bool nvidia = Target::parse(target).backend() == Backend::cuda;
+  const auto at = [&](const char* file, int line) {
+    return nvidia ? fmt::format("{}({})", file, line) : fmt::format("{}:{}:", file, line);
+  };
+  try {
+    jit_for(target).kernel({.source = source,
+                            .name = "k",
+                            .values = {{"body", "int a = 1;\nint b = 2;\na = wrong_in_value;\n"},
+                                       {"named", Code{"b = wrong_in_code;", "formula"}}},
+                            .options = {"-DMARK"},
+                            .headers = {{"header.h", "\nconstexpr int x = wrong_in_header;"}}});
+    FAIL("it compiled");
+  } catch (const CompileError& error) {
+    check_contains(error.log(),
+                   {at("my kernel.cu", 5), at("${body}", 3), at("formula", 1), at("header.h", 2),
+                    "*out = wrong_in_template;", "a = wrong_in_value;"});
+    check_contains(error.what(), {"'k' in my kernel.cu", target, error.log()});
+    CHECK(std::ranges::count(error.options(), "-DMARK") == 1);
+  }
+  check_error<CompileError>(
+      [&] { jit_for(target).kernel({.source = "__global__ void k() {}", .name = "absent"}); },
+      {"kernel name", "absent"});
+}
+
+void check_changed_header(const char* target) {
+  const Jit compiler = jit_for(target);
+  const auto image = [&](const char* body) {
+    return compiler
+        .kernel({.source = "#include <value.h>\n__global__ void k(int* out) { *out = value; }",
+                 .name = "k",
+                 .headers = {{"value.h", body}}})
+        .compiled()
+        .binary->image;
+  };
+  const std::string first = image("constexpr int value = 0x11223344;");
+  const std::string second = image("constexpr int value = 0x55667788;");
+  CHECK(first.find("\x44\x33\x22\x11") != std::string::npos);
+  CHECK(second.find("\x88\x77\x66\x55") != std::string::npos);
+}
+
+void check_line_info(const char* target) {
+  Config config = jit_for(target).config();
+  const auto has_lines = [&](bool wanted) {
+    config.line_info = wanted;
+    const Kernel kernel =
+        Jit({.target = target, .config = config})
+            .kernel({.source = {"__global__ void k(int* p) { *p = 1; }", "my.cu"}, .name = "k"});
+    const std::string& image = kernel.compiled().binary->image;
+    return image.find(".debug_line") != std::string::npos &&
+           image.find("my.cu") != std::string::npos;
+  };
+  CHECK_FALSE(has_lines(false));
+  CHECK(has_lines(true));
+}
+
+void check_standard_headers(const char* target) {
+  const Kernel kernel = jit_for(target).kernel(
+      {.source = Template::from_file("tests/compiler/standard_headers.cu"), .name = "use_headers"});
+  CHECK(kernel.compiled().binary->log.empty());
+}
+
+// clang-format off
+TEST_CASE("NVRTC finds kernels and their parameters", "[nvrtc]") { check_names_and_parameters("sm_90"); }
+TEST_CASE("hipRTC finds kernels and their parameters") { check_names_and_parameters("gfx942"); }
+TEST_CASE("the simulator finds kernels and their parameters") { check_names_and_parameters("sim"); }
+
+TEST_CASE("NVRTC's errors show the user's lines", "[nvrtc]") { check_error_lines("sm_90"); }
+TEST_CASE("hipRTC's errors show the user's lines") { check_error_lines("gfx942"); }
+TEST_CASE("the simulator's errors show the user's lines") { check_error_lines("sim"); }
+
+TEST_CASE("NVRTC compiles a header's new body", "[nvrtc]") { check_changed_header("sm_90"); }
+TEST_CASE("hipRTC compiles a header's new body") { check_changed_header("gfx942"); }
+
+TEST_CASE("NVRTC adds line numbers when asked", "[nvrtc]") { check_line_info("sm_90"); }
+TEST_CASE("hipRTC adds line numbers when asked") { check_line_info("gfx942"); }
+
+TEST_CASE("NVRTC has the standard headers", "[nvrtc]") { check_standard_headers("sm_90"); }
+TEST_CASE("hipRTC has the standard headers") { check_standard_headers("gfx942"); }
+// clang-format on
+
+}  // namespace
+}  // namespace kiln::test

@@ -1,0 +1,173 @@
+// kiln's use of NVIDIA's driver, seen from the driver's side. Each case needs a new process.
+#include <future>
+
+#include "driver/allocations.hpp"
+#include "driver/cuda_caller.hpp"
+#include "kiln/jit/session.hpp"
+#include "stand_ins/state.hpp"
+
+namespace kiln::test {
+namespace {
+
+using Sizes = StandIn::Sizes;
+
+struct FakeCuda {
+  StandIn& driver = *static_cast<StandIn*>(load_stand_in("libcuda.so.1").symbol("stand_in"));
+  CudaCaller caller;
+  Config config = jit_for("sm_90").config();
+  Jit native{{.config = config}};
+  Request request{.source = "extern \"C\" __global__ void k(float x, long long n) {}", .name = "k"};
+
+  bool launched_code_for(const char* target) const {
+    const std::string& image = native.compile(request, Target::parse(target)).binary->image;
+    return std::string_view(driver.last.image, image.size()) == image;
+  }
+};
+
+TEST_CASE_METHOD(FakeCuda, "compiling for a named target leaves the driver alone", "[nvrtc]") {
+  const Kernel kernel = Jit({.target = "sm_90", .config = config_with_cache("")}).kernel(request);
+  CHECK(kernel.compiled().origin == Origin::compiler);
+  CHECK(driver.initializations == 0);
+  kernel({}, 1, 2);
+  CHECK(driver.initializations == 1);
+}
+
+TEST_CASE_METHOD(FakeCuda, "a driver without a GPU is an error, and never the simulator") {
+  driver.version = 0;
+  check_error<UnavailableError>([&] { native.kernel(request); },
+                                {"no GPU to run on", "CUDA_ERROR_NO_DEVICE", "`sim`"});
+}
+
+TEST_CASE_METHOD(FakeCuda, "a launch reaches the CUDA driver whole") {
+  const Stream stream = caller.new_stream(0);
+  driver.on_launch = [](void** arguments) {
+    CHECK(*static_cast<float*>(arguments[0]) == 2.5f);
+    CHECK(*static_cast<long long*>(arguments[1]) == -7);
+  };
+  const Kernel kernel = native.kernel(request);
+  Launch launch{.grid = {32, 6, 5}, .block = {4, 3, 2}, .stream = stream, .shared_bytes = 100};
+  for (const bool with_attributes : {false, true}) {
+    launch.cooperative = launch.overlap_prior = with_attributes;
+    if (with_attributes) launch.cluster = {8, 2, 1};
+    kernel(launch, 2.5, -7);
+    const StandIn::Launch& seen = driver.last;
+    CHECK((seen.kernel == "k" && seen.stream == stream.handle && seen.shared_bytes == 100));
+    CHECK((seen.grid == Sizes{32, 6, 5} && seen.block == Sizes{4, 3, 2}));
+    CHECK((seen.cooperative == with_attributes && seen.overlap_prior == with_attributes));
+    CHECK(seen.cluster == (with_attributes ? Sizes{8, 2, 1} : Sizes{}));
+  }
+  kernel({.grid = {5, 0}}, 2.5, -7);
+  CHECK(driver.launches == 2);
+}
+
+TEST_CASE_METHOD(FakeCuda, "one kernel serves two devices, each with its own code and limits") {
+  const Kernel kernel = native.kernel(request);
+  const Stream second = caller.new_stream(1);
+  for (int round = 0; round < 2; ++round) {
+    kernel({.stream = second, .shared_bytes = 162 << 10, .overlap_prior = true}, 1, 2);
+    CHECK((driver.last.device == 1 && launched_code_for("sm_80") && !driver.last.overlap_prior));
+    kernel({.stream = caller.new_stream(0), .shared_bytes = 226 << 10}, 1, 2);
+    CHECK((driver.last.device == 0 && launched_code_for("sm_90")));
+  }
+  CHECK(driver.loads == 2);
+  CHECK(caller.current_context() == nullptr);
+
+  check_error([&] { kernel({.stream = second, .shared_bytes = 165'889}, 1, 2); },
+              {"165889", "1024", "Ampere has 166912"});
+  check_error([&] { kernel({.grid = 2, .stream = second, .cluster = 2}, 1, 2); },
+              {"clusters", "sm_80"});
+  check_error([&] { kernel({.grid = 3, .stream = caller.new_stream(0), .cluster = 2}, 1, 2); },
+              {"(2, 1, 1) does not divide the grid (3, 1, 1)"});
+}
+
+TEST_CASE_METHOD(FakeCuda, "the caller's context is used, and stays current") {
+  const Stream first = caller.new_stream(0);
+  const auto own = caller.push_new_context(1);
+  const Kernel kernel = native.kernel(request);
+  kernel({}, 1, 2);
+  CHECK(driver.last.device == 1);
+  std::async(std::launch::async, kernel, Launch(), 1, 2).get();
+  CHECK((driver.launches == 2 && driver.last.device == 1));
+
+  kernel({.stream = first}, 1, 2);
+  CHECK(driver.last.device == 0);
+  CHECK(caller.current_context() == own);
+}
+
+TEST_CASE_METHOD(FakeCuda, "a kernel and a buffer outlive the caller's context") {
+  const Kernel kernel = native.kernel(request);
+  const auto own = caller.push_new_context(0);
+  kernel({}, 1, 2);
+  {
+    const Buffer<int> buffer(native.device(), 4);
+    caller.call("cuCtxDestroy_v2", own);
+  }
+  CHECK(driver.live_allocations == 1);  // it went with the context, so kiln must not free it
+
+  std::async(std::launch::async, kernel, Launch(), 1, 2).get();
+  caller.push_new_context(0);
+  kernel({}, 1, 2);
+  CHECK(driver.launches == 3);
+}
+
+TEST_CASE_METHOD(FakeCuda,
+                 "an NVRTC newer than the driver loads only a cubin of its major version") {
+  const int version = native.kernel(request).compiled().binary->toolkit_version;
+  const std::string nvrtc = native.kernel(request).compiled().binary->compiler;
+  driver.version = version - version % 1000 - 920;
+  const std::string older = "CUDA " + std::to_string(driver.version / 1000) + ".8";
+  check_error<UnavailableError>([&] { native.kernel(request)({}, 1, 2); }, {nvrtc, older});
+
+  driver.version = version - version % 1000;
+  Binary binary = *native.kernel(request).compiled().binary;
+  binary.toolkit_version = driver.version + 10;
+  binary.target = "compute_90";
+  Context& context = native.session()->context_of({});
+  check_error<UnavailableError>([&] { context.function(binary, binary.kernels[0]); },
+                                {"compute_90", "Update the driver"});
+  CHECK(driver.loads == 0);
+  binary.target = "sm_90";
+  context.function(binary, binary.kernels[0]);
+  CHECK(driver.loads == 1);
+}
+
+TEST_CASE_METHOD(FakeCuda, "a cold call and scratch memory are legal during a capture") {
+  const Stream stream = caller.new_stream(1);
+  driver.capturing = true;
+  native.kernel(request)({.stream = stream}, 1, 2);
+  Context& context = native.session()->context_of(stream);
+  context.release_on(stream, context.allocate_on(stream, 100));
+  CHECK(context.allocate_mapped(100) != nullptr);
+  CHECK((driver.launches == 1 && driver.synchronizations == 0 && driver.live_allocations == 0));
+  check_error<VendorError>([&] { context.allocate(100); }, {"cuMemAlloc", "error 900"});
+}
+
+TEST_CASE_METHOD(FakeCuda, "a launch allocates nothing") {
+  const Kernel kernel = native.kernel(request);
+  const Launch launch{.grid = 2, .stream = caller.new_stream(0), .cluster = 2};
+  kernel(launch, 1.0f, 2LL);
+  CHECK(allocations_in([&] {
+          kernel({}, 1.0f, 2LL);
+          kernel(launch, 1.0, 2);
+        }) == 0);
+  CHECK(driver.launches == 3);
+}
+
+TEST_CASE_METHOD(FakeCuda, "the CUDA driver's reports and errors reach the caller") {
+  const Kernel kernel = native.kernel(request);
+  const Resources used = kernel.resources();
+  CHECK((used.registers == StandIn::registers && used.local_bytes == StandIn::local_bytes));
+  CHECK(used.shared_bytes == StandIn::static_shared_bytes);
+  CHECK(kernel.occupancy({.block = {128, 2}}).blocks_per_device == 8 * 132);
+  CHECK(native.device().time([] {}) == 0.25);
+  check_error([&] { kernel({.block = 513}, 1, 2); }, {"513", "512 threads"});
+
+  driver.launch_result = 700;
+  check_error<VendorError>(
+      [&] { kernel({}, 1, 2); },
+      {"cuLaunchKernel", "'k'", "CUDA_ERROR_ILLEGAL_ADDRESS", "vendor's text"});
+  CHECK(caller.current_context() == nullptr);
+}
+
+}  // namespace
+}  // namespace kiln::test
