@@ -3,6 +3,7 @@
 
 #include "kiln/compiler/compiler.hpp"
 #include "kiln/compiler/nvrtc/toolkit.hpp"
+#include "kiln/core/text.hpp"
 #include "support/command.hpp"
 #include "support/testing.hpp"
 
@@ -14,6 +15,8 @@ const Request& with_toolkit_headers(const Jit& compiler) {
       open_compiler(Backend::cuda, compiler.config()).header_folders().empty()) {
     skip("there are no CUDA toolkit headers");
   }
+  const Kernel empty = compiler.kernel({.source = "__global__ void k() {}", .name = "k"});
+  if (empty.compiled().binary->toolkit_version < 12080) skip("CUB may be too old for NVRTC");
   static const Request request{.source = Template::from_file("tests/compiler/toolkit_headers.cu"),
                                .name = "sum_three_ways"};
   return request;
@@ -50,6 +53,17 @@ TEST_CASE("a kernel with CUB, cooperative groups and libcu++ runs", "[gpu]") {
   const Buffer<float> sums(jit().device(), 3);
   kernel({.block = 128}, in, sums, half(2), bf16(1));
   CHECK(sums.read() == std::vector<float>(3, 128 * 129 + 128));
+}
+
+TEST_CASE("a missing header's error says whether a toolkit is missing too", "[nvrtc]") {
+  const Jit compiler = jit_for("sm_90");
+  try {
+    compiler.kernel({.source = "#include <absent.h>", .name = "k"});
+    FAIL("it compiled");
+  } catch (const CompileError& error) {
+    CHECK(contains(error.log(), "set CUDA_HOME") ==
+          open_compiler(Backend::cuda, compiler.config()).header_folders().empty());
+  }
 }
 
 TEST_CASE("a toolkit is found as NVIDIA's wheels lay it out, and keys cover its text") {

@@ -49,13 +49,18 @@ struct Literals {
               void store(T* out, Values... values) { ((*out++ = values), ...); }
 
               __global__ void k(float* f, double* d, long long* i, unsigned long long* u) {
+                static_assert(${lowest} < -3e38f);
                 store(f, ${f});
                 store(d, ${d});
                 store(i, ${i});
                 store(u, ${u});
               })",
             .name = "k",
-            .values = {{"f", floats}, {"d", doubles}, {"i", integers}, {"u", naturals}}};
+            .values = {{"f", floats},
+                       {"d", doubles},
+                       {"i", integers},
+                       {"u", naturals},
+                       {"lowest", -std::numeric_limits<float>::infinity()}}};
   }
 };
 

@@ -124,6 +124,7 @@ CUresult cuCtxDestroy_v2(CUcontext context) {
 }
 CUresult cuCtxGetCurrent(CUcontext* context) { return give(context, current()); }
 CUresult cuCtxPushCurrent_v2(CUcontext context) {
+  if (!context->alive) return CUDA_ERROR_CONTEXT_IS_DESTROYED;
   context_stack.push_back(context);
   return CUDA_SUCCESS;
 }

@@ -1,7 +1,5 @@
 #include "kiln/compiler/elf.hpp"
 
-#include <cstring>
-
 #include "kiln/core/fail.hpp"
 
 namespace kiln {
@@ -17,7 +15,7 @@ std::string_view slice(std::string_view bytes, std::size_t offset, std::size_t s
 template <class Fields>
 ElfFile::Row<Fields> read_row(std::string_view bytes, std::size_t offset) {
   Fields fields;
-  std::memcpy(&fields, slice(bytes, offset, sizeof fields).data(), sizeof fields);
+  slice(bytes, offset, sizeof fields).copy(reinterpret_cast<char*>(&fields), sizeof fields);
   return {fields, {}, offset};
 }
 

@@ -24,7 +24,8 @@ struct Argument {
     } else {
       static_assert(std::is_trivially_copyable_v<T> && !std::is_array_v<T>,
                     "a kernel's argument is copied byte for byte; pass a pointer to device memory");
-      return {std::addressof(value), {signature::code_of<std::remove_cv_t<T>>}};
+      return {static_cast<const void*>(std::addressof(value)),
+              {signature::code_of<std::remove_cv_t<T>>}};
     }
   }
 

@@ -15,6 +15,7 @@ namespace {
 
 /// Values may name these without the template including anything.
 constexpr auto implied_headers = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"KILN_STD_INFINITY", "kiln/std/special_floats.h"},
     {"kiln::i", "kiln/device/types.h"},
     {"kiln::u", "kiln/device/types.h"},
     {"kiln::bit_cast", "kiln/device/types.h"},

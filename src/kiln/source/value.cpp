@@ -12,7 +12,7 @@ namespace kiln {
 namespace {
 
 /// Parentheses keep `x-${v}` from becoming a decrement.
-std::string guard_sign(std::string literal) {
+std::string guard_sign(const std::string& literal) {
   return literal.starts_with('-') ? "(" + literal + ")" : literal;
 }
 
@@ -21,7 +21,7 @@ template <class Float, class Bits>
 std::string float_literal(Float number, std::string_view suffix) {
   const std::string_view type = device_name_of(dtype_of<Float>());
   if (std::isinf(number)) {
-    return guard_sign(fmt::format("{}kiln::limits<{}>::infinity()", number < 0 ? "-" : "", type));
+    return fmt::format("({}({})KILN_STD_INFINITY)", number < 0 ? "-" : "", type);
   }
   if (std::isnan(number)) {
     return fmt::format("kiln::bit_cast<{}>({:#x}u)", type, std::bit_cast<Bits>(number));

@@ -1,7 +1,6 @@
 #include "kiln/compiler/hiprtc/symbols.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "kiln/compiler/elf.hpp"
 #include "kiln/core/fail.hpp"
@@ -16,7 +15,7 @@ template <class Row>
 std::vector<Row> rows_of(const ElfFile& file, std::string_view section) {
   const std::string_view bytes = file.contents(file.section(section));
   std::vector<Row> rows(bytes.size() / sizeof(Row));
-  std::memcpy(rows.data(), bytes.data(), rows.size() * sizeof(Row));
+  bytes.copy(reinterpret_cast<char*>(rows.data()), rows.size() * sizeof(Row));
   return rows;
 }
 

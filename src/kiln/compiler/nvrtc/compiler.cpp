@@ -10,6 +10,7 @@
 #include "kiln/compiler/probe.hpp"
 #include "kiln/core/fail.hpp"
 #include "kiln/core/one_for_each.hpp"
+#include "kiln/core/text.hpp"
 
 namespace kiln::nvrtc {
 namespace {
@@ -96,6 +97,12 @@ class Nvrtc final : public Compiler {
                   .compiler = abilities_.name(),
                   .toolkit_version = abilities_.version,
                   .log = diagnostics_in(log)};
+    if (!compiled && toolkit_.folders.empty() && contains(log, "open source file")) {
+      binary.log +=
+          "\nIf that is a header of the CUDA toolkit: none of this NVRTC's major version was "
+          "found. "
+          "Install one, and set CUDA_HOME to it.";
+    }
     if (!compiled) throw rejection(binary, source, options);
 
     binary.image = target.is_ptx() ? program.text({api_.nvrtcGetPTXSize, api_.nvrtcGetPTX})

@@ -11,13 +11,13 @@ class CudaContext final : public GpuContext {
       : GpuContext(api.calls, device), api_(api), handle_(handle), id_(id) {}
 
   unsigned long long id() const { return id_; }
+  bool is_alive() const noexcept override;
 
   void copy(void* to, const void* from, std::size_t bytes, Stream stream) override;
 
  private:
   int enter() const override { return api_.enter(handle_) ? 1 : 0; }
   void leave(int entered) const noexcept override { api_.leave(entered != 0); }
-  bool is_alive() const noexcept override;
   void require_loadable(const Binary& binary) const override;
   std::unique_ptr<Function> make_function(LoadedKernel kernel) const override;
 

@@ -91,7 +91,9 @@ class CudaDriver final : public Driver {
     api_.check(is_default(stream) ? api_.cuCtxGetCurrent(&handle)
                                   : api_.cuStreamGetCtx(stream.handle, &handle));
     if (handle != nullptr) return context_for(handle);
-    return fallback != nullptr ? *fallback : primary_context(0);
+    if (fallback == nullptr) return primary_context(0);
+    const bool alive = static_cast<const CudaContext*>(fallback)->is_alive();
+    return alive ? *fallback : primary_context(fallback->device().index);
   }
 
  private:

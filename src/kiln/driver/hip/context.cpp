@@ -1,8 +1,8 @@
 #include "kiln/driver/hip/context.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <tuple>
+#include <utility>
 
 #include "kiln/core/fail.hpp"
 #include "kiln/core/text.hpp"
@@ -46,7 +46,7 @@ class HipFunction final : public Function {
   void require_countable(const Launch& launch) const {
     const auto& [grid, block] = std::tie(launch.grid, launch.block);
     const std::int64_t threads = std::max({grid.x * block.x, grid.y * block.y, grid.z * block.z});
-    if (threads <= std::numeric_limits<unsigned>::max()) return;
+    if (std::in_range<unsigned>(threads)) return;
     fail("kernel '{}': the grid is {} threads long, but on an AMD GPU it must be under 2^32",
          kernel_.name, threads);
   }

@@ -36,6 +36,7 @@ void run_side_by_side(Grid& grid) {
     }
   };
   std::vector<std::future<void>> blocks;
+  blocks.reserve(grid.launch.grid.count());
   for (std::int64_t block = 0; block < grid.launch.grid.count(); ++block) {
     blocks.push_back(std::async(std::launch::async, run_block, block));
   }
