@@ -32,6 +32,12 @@ std::size_t end_of_literal(std::string_view code, std::size_t quote) {
   return at + 1;
 }
 
+/// `find_first_of` would call memchr for every character.
+std::size_t next_opener(std::string_view code, std::size_t at) {
+  while (at < code.size() && code[at] != '/' && code[at] != '"' && code[at] != '\'') ++at;
+  return at;
+}
+
 }  // namespace
 
 std::size_t end_of_logical_line(std::string_view masked, std::size_t at) {
@@ -44,7 +50,7 @@ std::size_t end_of_logical_line(std::string_view masked, std::size_t at) {
 
 std::string mask_comments(std::string_view code, char filler) {
   std::string masked(code);
-  for (std::size_t at = 0; (at = code.find_first_of("/\"'", at)) != std::string_view::npos;) {
+  for (std::size_t at = 0; (at = next_opener(code, at)) < code.size();) {
     const std::string_view opener = code.substr(at, 2);
     if (opener == "//" || opener == "/*") {
       const std::size_t end =
