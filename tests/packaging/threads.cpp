@@ -19,6 +19,7 @@ kiln::Request request_for(int addend) {
 struct Shared {
   kiln::Jit jit;
   kiln::Kernel add_one = jit.kernel(request_for(1));
+  kiln::Elementwise add_three{jit, {.inputs = {"x"}, .outputs = {"y"}, .body = "y = x + 3;"}};
   kiln::Tuner add_two{jit, {.request = request_for(2), .launch = {{"shared", {0, 64}}}}};
 };
 
@@ -35,7 +36,8 @@ bool sums_are_right(const Shared& shared, int thread) {
     kernel(launch, x);
     shared.add_one(launch, x);
     shared.add_two({.sizes = {round}, .shape = [&](const kiln::Choice&) { return launch; }}, x);
-    expected += addend + 1 + 2;
+    shared.add_three({x}, {x});
+    expected += addend + 1 + 2 + 3;
   }
   return x.read() == std::vector(8, expected) && jit.counters().compiles > 0;
 }
