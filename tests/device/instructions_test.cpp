@@ -22,7 +22,7 @@ const Disassembly& disassembly_for(const std::string& target) {
                   "convert<kiln::bf16, kiln::fp8_e4m3, 16>", "multiply_pairs", "swiglu", "activate",
                   "divide", "add_one<kiln::half>", "add_one<kiln::bf16>",
                   "add_vector<kiln::half, 4>", "add_vector<kiln::bf16, 16>", "add_vector<float, 4>",
-                  "add_combined", "reduce_block", "reduce_cluster"}};
+                  "low_bytes", "add_combined", "reduce_block", "reduce_cluster"}};
   const auto binary = compiler.compile(request, compiler.target()).binary;
   Disassembly disassembly{binary, disassemble(binary->image, target)};
   return made[target] = std::move(disassembly);
@@ -115,6 +115,10 @@ TEST_CASE("sm_90 reduces a block with one barrier, and a cluster with one for al
   const Listing cluster("sm_90", "reduce_cluster");
   CHECK(cluster.count("UCGABAR_WAIT") == 1);
   CHECK(cluster.count("MEMBAR") == 0);
+}
+
+TEST_CASE("storing a byte of a small float does not convert it to an integer") {
+  for (const char* target : {"sm_75", "sm_90"}) check_count(target, "low_bytes", "F2I", 0);
 }
 
 TEST_CASE("sm_75 has the packed atomic for half only") {

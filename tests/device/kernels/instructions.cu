@@ -36,6 +36,13 @@ __global__ void add_vector(T* array, const T* values) {
   atomic_add(array + threadIdx.x * N, load<N>(values));
 }
 
+__global__ void low_bytes(const float* x, kiln::half* halves, bf16* brains, u8* y) {
+  y[0] = static_cast<u8>(kiln::half(x[0]).bits);
+  y[2] = static_cast<u8>(bf16(x[1]).bits);
+  y[4] = static_cast<u8>(atomic_add(halves, 1).bits);
+  y[6] = static_cast<u8>(atomic_add(brains, 1).bits);
+}
+
 __global__ void add_combined(bf16* array, const int* indices) {
   warp_atomic_add(array + indices[threadIdx.x], 1);
 }

@@ -54,15 +54,19 @@ KILN_DEVICE Bits compare_and_swap(Bits* address, Bits expected, Bits desired) {
 template <update Update, class T>
 KILN_DEVICE T fetch(T* address, T value) {
   if constexpr (is_small_float_v<T>) {
+    u32 old;  // as a pair, for the reason that half.h gives
     if constexpr (T::exponent_bits == 5) {
-      asm volatile("atom.add.noftz.f16 %0, [%1], %0;" : "+h"(value.bits) : "l"(address) : "memory");
+      asm volatile("{ .reg .b16 t; atom.add.noftz.f16 t, [%1], %2; mov.b32 %0, {t, t}; }"
+                   : "=r"(old)
+                   : "l"(address), "h"(value.bits)
+                   : "memory");
     } else {
-      asm volatile("atom.add.noftz.bf16 %0, [%1], %0;"
-                   : "+h"(value.bits)
-                   : "l"(address)
+      asm volatile("{ .reg .b16 t; atom.add.noftz.bf16 t, [%1], %2; mov.b32 %0, {t, t}; }"
+                   : "=r"(old)
+                   : "l"(address), "h"(value.bits)
                    : "memory");
     }
-    return value;
+    return T::from_bits(static_cast<u16>(old));
   } else if constexpr (is_float_v<T>) {
     return atomicAdd(address, value);
   } else {

@@ -14,10 +14,9 @@ struct bf16_format : detail::portable_format<bf16_format, u16, 8> {
 #if KILN_CUDA_ARCH >= 800
   static constexpr bool has_fma = true;
 
+  // Not the scalar instruction, for the reason that half.h gives.
   static KILN_HOST_DEVICE u16 encode(float value) {
-    u16 bits;
-    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
-    return bits;
+    return static_cast<u16>(encode_pair(value, 0));
   }
   static KILN_HOST_DEVICE u32 encode_pair(float low, float high) {
     u32 pair;

@@ -9,10 +9,22 @@ struct half_format : detail::portable_format<half_format, u16, 5> {
 #if KILN_CUDA_ARCH
   static constexpr bool has_fma = true;
 
+  // Where the low byte of a scalar cvt's result is stored, as in copying a struct with padding,
+  // ptxas (12.2 to 13.0) stores the value converted to an integer. A pair's bytes come out right.
   static KILN_HOST_DEVICE u16 encode(float value) {
-    u16 bits;
-    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
-    return bits;
+    return static_cast<u16>(encode_pair(value, 0));
+  }
+  static KILN_HOST_DEVICE u32 encode_pair(float low, float high) {
+    u32 pair;
+#if KILN_CUDA_ARCH >= 800
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+#else
+    asm("{ .reg .b16 low, high; cvt.rn.f16.f32 low, %2; cvt.rn.f16.f32 high, %1;"
+        "  mov.b32 %0, {low, high}; }"
+        : "=r"(pair)
+        : "f"(high), "f"(low));
+#endif
+    return pair;
   }
   static KILN_HOST_DEVICE float decode(u16 bits) {
     float value;
@@ -31,14 +43,6 @@ struct half_format : detail::portable_format<half_format, u16, 5> {
     u32 result;
     asm("fma.rn.f16x2 %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(c));
     return result;
-  }
-#endif
-
-#if KILN_CUDA_ARCH >= 800
-  static KILN_HOST_DEVICE u32 encode_pair(float low, float high) {
-    u32 pair;
-    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-    return pair;
   }
 #endif
 
