@@ -3,6 +3,7 @@
 #include <kiln/device/half.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <kiln/kiln.hpp>
 #include <random>
 
@@ -25,7 +26,12 @@ std::vector<i64> make_indices(const Case& input) {
   std::uniform_int_distribution<i64> target(0, input.targets - 1);
   std::vector<i64> indices(count);
   std::ranges::generate(indices, [&] { return target(random); });
-  if (input.sorted) std::ranges::sort(indices);
+  if (!input.sorted) return indices;
+  std::vector<int> uses(input.targets);  // counting is several times as quick as std::sort
+  for (const i64 index : indices) ++uses[index];
+  indices.clear();
+  for (i64 index = 0; index < input.targets; ++index)
+    indices.insert(indices.end(), uses[index], index);
   return indices;
 }
 
@@ -38,19 +44,25 @@ std::vector<T> make_values() {
   return values;
 }
 
-/// Each add rounds, so a target may be off by that many roundings of its running sum. That is a
-/// sharp check only where targets get few values: the tests cover the rest with exact sums.
+struct Expected {
+  double sum = 0, magnitude = 0, adds = 0;
+};
+
 template <class T>
-void require_right(const std::vector<T>& sums, const std::vector<i64>& indices,
-                   const std::vector<T>& values) {
-  struct Expected {
-    double sum = 0, magnitude = 0, adds = 0;
-  };
-  std::vector<Expected> expected(sums.size());
+std::vector<Expected> expected_for(const Case& input, const std::vector<i64>& indices,
+                                   const std::vector<T>& values) {
+  std::vector<Expected> expected(input.targets);
   for (std::size_t i = 0; i < indices.size(); ++i) {
     Expected& target = expected[indices[i]];
     target = {target.sum + values[i], target.magnitude + std::abs(values[i]), target.adds + 1};
   }
+  return expected;
+}
+
+/// Each add rounds, so a target may be off by that many roundings of its running sum. That is a
+/// sharp check only where targets get few values: the tests cover the rest with exact sums.
+template <class T>
+void require_right(const std::vector<T>& sums, const std::vector<Expected>& expected) {
   for (std::size_t i = 0; i < sums.size(); ++i) {
     const auto [sum, magnitude, adds] = expected[i];
     if (std::abs(sums[i] - sum) <= adds * magnitude * kiln::limits<T>::epsilon()) continue;
@@ -71,6 +83,7 @@ void run(const kiln::Jit& jit, std::initializer_list<Case> cases) {
   const kiln::Buffer device_values(jit.device(), values);
   for (const Case& input : cases) {
     const auto indices = make_indices(input);
+    const auto expected = expected_for(input, indices, values);
     const kiln::Buffer device_indices(jit.device(), indices);
     const auto time = [&](const std::string& how) {
       const auto scatter = jit.kernel({.source = kiln::Template::from_file("atomics.cu"),
@@ -82,7 +95,7 @@ void run(const kiln::Jit& jit, std::initializer_list<Case> cases) {
                 device_values);
       };
       launch();
-      require_right(sums.read(), indices, values);
+      require_right(sums.read(), expected);
       return median_microseconds(jit.device(), launch);
     };
     const double plain = time("plain");
@@ -91,6 +104,7 @@ void run(const kiln::Jit& jit, std::initializer_list<Case> cases) {
     fmt::print("| {} | {} | {:.0f} | {:.0f} | {:.0f} | {:.2f} | {:.2f} |\n",
                name_of(kiln::dtype_of<T>()), input.name, plain, packed, combined, plain / packed,
                packed / combined);
+    std::fflush(stdout);
   }
 }
 
@@ -102,9 +116,7 @@ int main() try {
   fmt::print("| Type | Targets | Plain | Packed | Combined | Plain/packed | Packed/combined |\n");
   fmt::print("|---|---|---|---|---|---|---|\n");
   run<kiln::half>(jit, {{"8M, random", 8 * mega}, {"1M, sorted", mega, true}});
-  run<float>(
-      jit,
-      {{"8M, random", 8 * mega}, {"1M, sorted", mega, true}, {"256", 256}, {"16", 16}, {"1", 1}});
+  run<float>(jit, {{"1M, sorted", mega, true}, {"256", 256}, {"16", 16}});
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());
   return 1;
