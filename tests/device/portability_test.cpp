@@ -47,6 +47,18 @@ TEST_CASE("the runtime compiles without a warning for AMD targets") {
   check_targets({"gfx90a", "gfx942", "gfx1100", "gfx1201"});
 }
 
+TEST_CASE("the kernels that these tests run also compile where there is no GPU to run them") {
+  const Jit compiler = jit_for(GENERATE("compute_90", "gfx942"));
+  for (const auto& [file, kernel] : {std::pair{"atomic.cu", "scatter<kiln::half>"},
+                                     {"collective.cu", "cluster_rounds<0, 0>"},
+                                     {"math.cu", "apply<kiln::bf16>"},
+                                     {"small_float.cu", "compute<kiln::half>"},
+                                     {"vec.cu", "every_width<kiln::fp8_e4m3>"}}) {
+    CHECK_NOTHROW(
+        compiler.compile({.source = kernel_file(file), .name = kernel}, compiler.target()));
+  }
+}
+
 TEST_CASE("the runtime compiles without a warning under g++") { check_host_compiler("g++"); }
 
 TEST_CASE("the runtime compiles without a warning under clang++") {

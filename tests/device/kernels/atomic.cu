@@ -24,7 +24,7 @@ __device__ void update(Form form, T* array, int size, int index, float value, la
 template <class T>
 __global__ void scatter(int form, void* array, int size, const int* indices, const float* values) {
   const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
-  const lane_mask mask = ballot(indices[i] >= 0);
+  const lane_mask mask = kiln::ballot(indices[i] >= 0);
   if (indices[i] >= 0)
     update(static_cast<Form>(form), static_cast<T*>(array), size, indices[i], values[i], mask);
 }

@@ -15,8 +15,8 @@
   X(cos, 2, ::cos(x))                                                 \
   X(erf, 2, ::erf(x))                                                 \
   X(tanh, 3, ::tanh(x))                                               \
-  X(sigmoid, 5, 1 / (1 + ::exp(-x)))                                  \
-  X(silu, 6, x < -800 ? 0 : x / (1 + ::exp(-x)))                      \
+  X(sigmoid, 8, 1 / (1 + ::exp(-x)))                                  \
+  X(silu, 8, x < -800 ? 0 : x / (1 + ::exp(-x)))                      \
   X(gelu, 12, x < -800 ? 0 : x * ::erfc(-x / ::sqrt(2.0)) / 2)        \
   X(gelu_tanh, 8, x < -800 ? 0 : x / (1 + ::exp(-kiln::test::twice_u(x)))) \
   X(floor, 0, ::floor(x))                                             \
