@@ -8,32 +8,34 @@ namespace kiln::ops {
 constexpr int threads = ${threads};
 constexpr int width = ${width};
 constexpr int unroll = ${unroll};
+constexpr bool has_edges = ${has_edges};  // leaving them out takes a sixth off the compile
 using Lead = ${lead};
 
+/// Loads all its chunks on the way in, and works through them on the way out.
+template <int Width, int Count>
+KILN_DEVICE void run_chunks(const Args& arguments, Index position, Index end) {
+  if (position >= end) return;
+  const At<Args> at{arguments, 0, position};
+  ChunkOf<Width> chunk;
+  chunk.load(at);
+  if constexpr (Count > 1) run_chunks<Width, Count - 1>(arguments, position + threads * Width, end);
+  chunk.run(at, formula::Body{});
+}
+
+template <class RowLead>
+KILN_DEVICE void run_row(const Args& arguments, Index first) {
+  const Index length = Index(arguments.along.positions);
+  if constexpr (has_edges) {
+    const auto row = chunk_row<width, RowLead>(arguments, 0);
+    run_chunks<width, unroll>(arguments, row.chunk_position(first), row.chunk_position(row.chunks));
+    if (first < row.edges) run_chunks<1, 1>(arguments, row.edge_position(first), length);
+  } else {
+    run_chunks<width, unroll>(arguments, first * width, length);
+  }
+}
+
 extern "C" __global__ void __launch_bounds__(threads) elementwise_flat(const Args arguments) {
-  const auto row = chunk_row<width, Lead>(arguments, 0);
-  const Index first = Index(blockIdx.x) * (threads * unroll) + Index(threadIdx.x);
-  const auto at = [&](int k) {
-    return At<Args>{arguments, 0, row.chunk_position(first + k * threads)};
-  };
-
-  ChunkOf<width> chunks[unroll];
-  KILN_UNROLL
-  for (int k = 0; k < unroll; ++k) {
-    if (first + k * threads < row.chunks) chunks[k].load(at(k));
-  }
-  KILN_UNROLL
-  for (int k = 0; k < unroll; ++k) {
-    if (first + k * threads < row.chunks) chunks[k].run(at(k), formula::Body{});
-  }
-
-  if constexpr (width > 1) {
-    if (first >= row.edges) return;
-    const At<Args> edge{arguments, 0, row.edge_position(first)};
-    ChunkOf<1> element;
-    element.load(edge);
-    element.run(edge, formula::Body{});
-  }
+  run_row<Lead>(arguments, Index(blockIdx.x) * (threads * unroll) + Index(threadIdx.x));
 }
 
 }  // namespace kiln::ops

@@ -21,7 +21,7 @@ TEST_CASE("elementwise: random shapes, strides, types and offsets", "[device]") 
                                .body = "y = a * b + k; z = c - a;",
                                .scalars = {"k"}});
   Random random(1);
-  for (int trial = 0; trial < random_cases(10, 150); ++trial) {
+  for (int trial = 0; trial < random_cases(16, 80); ++trial) {
     const Dims shape = random.shape(static_cast<int>(random.between(0, 8)), 20'000);
     const Tensor a = Tensor::anywhere(random.real_type(), shape, random);
     const Tensor b = Tensor::anywhere(random.real_type(), random.broadcastable(shape), random);

@@ -79,7 +79,7 @@ TEST_CASE("plan: a sweep of 1,000 sizes needs a few dozen kernels at most") {
   const Reduction softmax(jit, definitions::softmax());
   CHECK(kernels_in_sweep([&](int64_t n) {
           return elementwise.plan({bf16s({n}), bf16s({n})}, {bf16s({n})});
-        }) == 1);
+        }) == 2);
   CHECK(kernels_in_sweep([&](int64_t n) { return sum.plan({bf16s({256, n})}, {bf16s({256})}); }) <=
         36);
   CHECK(kernels_in_sweep(

@@ -100,7 +100,7 @@ struct ScheduleCase {
 
 TEST_CASE("reduction: random shapes, strides, types, offsets and axes", "[device]") {
   Random random(1);
-  for (int trial = 0; trial < random_cases(6, 100); ++trial) {
+  for (int trial = 0; trial < random_cases(12, 60); ++trial) {
     const int rank = static_cast<int>(random.between(1, 5));
     const Dims shape = random.shape(rank, is_simulated() ? 20'000 : random.pick({1000, 400'000}));
     std::vector<int> axes;

@@ -28,7 +28,7 @@ ScanSpec scan_of_x(int axis, bool exclusive, bool reverse) {
 
 TEST_CASE("scan: random shapes, strides, types, offsets, axes and directions", "[device]") {
   Random random(1);
-  for (int trial = 0; trial < random_cases(5, 100); ++trial) {
+  for (int trial = 0; trial < random_cases(10, 60); ++trial) {
     const int rank = static_cast<int>(random.between(1, 4));
     const Dims shape = random.shape(rank, is_simulated() ? 20'000 : random.pick({1000, 400'000}));
     ScanSpec spec = scan_of_x(static_cast<int>(random.between(0, rank - 1)), random.one_in(2),

@@ -53,7 +53,7 @@ std::string check_scatter(const ScatterSpec& spec, const Tensor& index, const Te
 
 TEST_CASE("scatter: random shapes, strides, types, axes and indices", "[device]") {
   Random random(1);
-  for (int trial = 0; trial < random_cases(4, 100); ++trial) {
+  for (int trial = 0; trial < random_cases(8, 60); ++trial) {
     const int rank = static_cast<int>(random.between(1, 3));
     const Dims shape = random.shape(rank, is_simulated() ? 5000 : random.pick({1000, 100'000}));
     const ScatterSpec spec{

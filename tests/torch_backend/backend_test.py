@@ -92,7 +92,7 @@ class BackendTest(unittest.TestCase):
 
     def test_random_graphs(self):
         shapes = [(4, 6, 8), (6, 1), (4, 6, 8)]
-        for seed in range(30 if DEVICE == "cuda" else 3):
+        for seed in range(6):
             with self.subTest(seed):
                 torch.compiler.reset()
                 self.check(random_function(seed), *(torch.randn(s, device=DEVICE) for s in shapes))

@@ -80,6 +80,7 @@ class ElementwisePlanner final : public Planner {
                                 {"threads", flat_threads},
                                 {"width", layout.width},
                                 {"unroll", unroll},
+                                {"has_edges", has_edges(layout)},
                                 {"lead", lead_type(layout)}}),
         .launch = {.grid = divide_up(layout.along.count(), flat_threads * unroll * layout.width),
                    .block = flat_threads}};

@@ -19,6 +19,7 @@ constexpr int64_t held_bytes = 64;
 constexpr int64_t streamed_bytes = 64;
 constexpr int64_t column_bytes = 64;
 
+constexpr int64_t warp_bytes = 32;  // where a warp has the lanes for that
 constexpr int64_t warp_block_threads = 128;
 constexpr int64_t least_warp_team = 8;  // 128 bytes, a cache line, for each load
 constexpr int64_t held_block_threads = 512;
@@ -31,6 +32,8 @@ constexpr int64_t streamed_threads = 256;
 constexpr int64_t max_parts = 1024;
 constexpr int64_t column_threads = 256;
 constexpr int64_t column_run = 32;
+constexpr int64_t column_blocks =
+    512;  // few enough to be resident at once, so that all end together
 
 /// How many chunks make `bytes`. A large formula may have a lot in a chunk, and single elements
 /// little.
@@ -60,9 +63,10 @@ struct Holders {
 
 std::optional<Holders> held_by_warp(const ReductionWork& work, int64_t chunks) {
   const int64_t least = std::min(least_warp_team, power_of_two_from(chunks));
-  int64_t lanes = power_of_two_from(divide_up(chunks, chunks_for(work.layout, held_bytes)));
+  if (chunks > work.target.lanes() * chunks_for(work.layout, held_bytes)) return std::nullopt;
+  int64_t lanes = power_of_two_from(divide_up(chunks, chunks_for(work.layout, warp_bytes)));
   lanes = std::max({lanes, least, has_edges(work.layout) ? int64_t{8} : 1});
-  if (lanes > work.target.lanes()) return std::nullopt;
+  lanes = std::min<int64_t>(lanes, work.target.lanes());
   return Holders{"held by a warp", "WarpTeam", warp_block_threads, lanes, divide_up(chunks, lanes)};
 }
 
@@ -70,7 +74,7 @@ std::optional<Holders> held_by_block(const ReductionWork& work, int64_t chunks,
                                      int64_t max_threads) {
   const int64_t most = chunks_for(work.layout, held_bytes);
   std::optional<Holders> best;
-  for (const int64_t each : {most, most * 3 / 4}) {
+  for (const int64_t each : {most, divide_up(most * 3, 4)}) {
     const Holders block{"held by a block", "BlockTeam", max_threads,
                         round_up(divide_up(chunks, each), work.target.lanes()), each};
     if (block.threads <= max_threads && (!best || block.capacity() < best->capacity()))
@@ -130,7 +134,7 @@ std::optional<Plan> plan_held(const ReductionWork& work) {
   const bool in_warp = holders->team == "WarpTeam";
   const int64_t teams = in_warp ? warp_block_threads / holders->threads : 1;
   const int64_t rows =
-      in_warp ? std::clamp<int64_t>(chunks_for(layout, held_bytes) / holders->chunks, 1, 4) : 1;
+      in_warp ? std::clamp<int64_t>(chunks_for(layout, warp_bytes) / holders->chunks, 1, 4) : 1;
   const int64_t edges = has_edges(layout) ? divide_up(2 * layout.width - 2, holders->threads) : 0;
   const Stage stage{
       .request = request_for("reduction_held", layout.formula,
@@ -202,8 +206,7 @@ Plan plan_columns(const ReductionWork& work) {
   const int64_t blocks = divide_up(chunks, column_threads / down);
   const int64_t batches = length / (down * unroll);
   const int64_t parts =
-      batches <= 4 ? 1
-                   : std::clamp<int64_t>(device_threads / column_threads / blocks, 1, batches / 2);
+      batches <= 4 ? 1 : std::clamp<int64_t>(column_blocks / blocks, 1, batches / 2);
 
   const Stage stage{.request = request_for("reduction_columns", layout.formula,
                                            {{"formula", work.formula},

@@ -34,9 +34,7 @@ struct Group {
 
   KILN_DEVICE Index count() const { return Index(positions); }
 
-  template <int Slot, Step step>
-  KILN_DEVICE Index offset(Index position) const {
-    if constexpr (step != Step::any) return step == Step::unit ? position : 0;
+  KILN_DEVICE Index offset(int slot, Index position) const {
     Index sum = 0;
     KILN_UNROLL
     for (int axis = 0; axis < Rank - 1; ++axis) {
@@ -44,10 +42,10 @@ struct Group {
       size.multiplier = sizes[axis].multiplier;
       size.shift = sizes[axis].shift;
       const Index outer = size.quotient(position);
-      sum += (position - outer * Index(sizes[axis].divisor)) * Index(strides[Slot][axis]);
+      sum += (position - outer * Index(sizes[axis].divisor)) * Index(strides[slot][axis]);
       position = outer;
     }
-    return sum + position * Index(strides[Slot][Rank - 1]);
+    return sum + position * Index(strides[slot][Rank - 1]);
   }
 };
 
@@ -89,15 +87,19 @@ struct Place {
   template <class A>
   static KILN_DEVICE typename A::Index offset(const At<A>& at, int j = 0) {
     using Index = typename A::Index;
-    const auto& along = at.arguments.along;
-    const Index base = at.arguments.across.template offset<Slot, Across>(at.across);
-    if constexpr (How == Access::scattered) {
-      return base + along.template offset<Slot, Along>(at.along + j);
-    } else {
+    Index sum = 0;
+    if constexpr (Across == Step::unit) sum = at.across;
+    if constexpr (Across == Step::any) sum = at.arguments.across.offset(Slot, at.across);
+    if constexpr (Along == Step::unit) sum += at.along + j;
+    if constexpr (Along == Step::any && How == Access::scattered) {
+      sum += at.arguments.along.offset(Slot, at.along + j);
+    } else if constexpr (Along == Step::any) {
+      const auto& along = at.arguments.along;
       const Index step =
           How == Access::strided ? Index(along.strides[Slot][0]) : How != Access::same;
-      return base + along.template offset<Slot, Along>(at.along) + j * step;
+      sum += along.offset(Slot, at.along) + j * step;
     }
+    return sum;
   }
 };
 
