@@ -1,5 +1,7 @@
 #include "cli/command.hpp"
 
+#include <bit>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "kiln/core/fail.hpp"
@@ -35,10 +37,9 @@ void print_error(std::string_view message) { fmt::print(stderr, "kiln: {}\n", me
 
 std::string format_bytes(std::uint64_t bytes) {
   if (bytes < 1024) return fmt::format("{} B", bytes);
-  auto count = static_cast<double>(bytes) / 1024;
-  const char* prefix = "KMGTPE";
-  for (; count >= 1024; count /= 1024) ++prefix;
-  return fmt::format("{:.1f} {}iB", count, *prefix);
+  const int power = (63 - std::countl_zero(bytes)) / 10;
+  const double count = std::ldexp(static_cast<double>(bytes), -10 * power);
+  return fmt::format("{:.1f} {}iB", count, " KMGTPE"[power]);
 }
 
 void require_distinct(const std::filesystem::path& output, const std::filesystem::path& input) {

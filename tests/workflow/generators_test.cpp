@@ -67,8 +67,8 @@ std::set<Digest> built_from(const std::filesystem::path& file, const std::string
   const Workload workload = read_workload(std::vector{file});
   std::set<Digest> built;
   for (const Job& job : plan_jobs(workload, std::vector{Target::parse(target)}, {})) {
-    INFO(job.label);
-    REQUIRE(job.mistake == "");
+    INFO(job.label << ": " << job.mistake);
+    REQUIRE(job.mistake.empty());
     built.insert(digest_of(job.source()));
   }
   return built;

@@ -68,6 +68,7 @@ TEST_CASE_METHOD(Manifests, "a matrix gives each combination once for each targe
     {"file": "./k.cu", "kernel": "k", "values": {"a": "2", "b": "y"}}]})",
       {Target::parse("sm_90"), Target::parse("gfx942")});
   std::vector<std::string> found;
+  found.reserve(jobs.size());
   for (const Job& job : jobs) found.push_back(job.source().values + ' ' + job.target->name());
   CHECK(found == std::vector<std::string>{"a=1, b=x sm_90", "a=1, b=x gfx942", "a=1, b=y sm_90",
                                           "a=1, b=y gfx942", "a=2, b=x sm_90", "a=2, b=x gfx942",

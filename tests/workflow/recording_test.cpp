@@ -121,7 +121,8 @@ TEST_CASE_METHOD(Recordings, "a manifest, recording and bundle of version 1 open
   const Bundle bundle = Bundle::open(stored / "kernels.bundle");
   std::vector<std::string> held;
   for_each_holding(bundle, [&](const Holding& holding) {
-    REQUIRE(holding.damage == "");
+    INFO(holding.damage);
+    REQUIRE(holding.entry);
     const auto* tuning = std::get_if<TuningResult>(&holding.entry->content);
     held.push_back(tuning != nullptr ? tuning->choice : "binary");
   });

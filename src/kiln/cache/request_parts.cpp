@@ -84,10 +84,11 @@ Distance Distance::between(const RequestParts& wanted, const RequestParts& held)
   const std::size_t same_start = common_prefix(wanted.text, held.text);
   const std::string_view ours = std::string_view(wanted.text).substr(same_start);
   const std::string_view theirs = std::string_view(held.text).substr(same_start);
-  const auto last = std::mismatch(ours.rbegin(), ours.rend(), theirs.rbegin(), theirs.rend());
+  const auto last =
+      std::ranges::mismatch(ours.rbegin(), ours.rend(), theirs.rbegin(), theirs.rend());
   return {.parts = differences(wanted, held).size(),
-          .text_bytes = static_cast<std::size_t>(
-              std::max(ours.rend() - last.first, theirs.rend() - last.second))};
+          .text_bytes =
+              static_cast<std::size_t>(std::max(ours.rend() - last.in1, theirs.rend() - last.in2))};
 }
 
 }  // namespace kiln

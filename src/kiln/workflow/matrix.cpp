@@ -66,7 +66,8 @@ class Substitution {
 
 Matrix::Matrix(const Field& entry) {
   for (const auto& [name, axis] : entry.members_of("matrix")) {
-    if ((axes_[name] = axis.items()).empty()) axis.reject("the list is empty");
+    axes_[name] = axis.items();
+    if (axes_[name].empty()) axis.reject("the list is empty");
   }
 }
 
@@ -78,10 +79,10 @@ double Matrix::size() const {
 
 Combination Matrix::operator[](std::uint64_t index) const {
   Combination combination;
-  for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) {
-    const auto& [name, values] = *axis;
-    combination.emplace(name, values[index % values.size()]);
-    index /= values.size();
+  auto stride = static_cast<std::uint64_t>(size());
+  for (const auto& [name, values] : axes_) {
+    stride /= values.size();
+    combination.emplace(name, values[index / stride % values.size()]);
   }
   return combination;
 }

@@ -20,8 +20,8 @@ struct compose_op {
 
 /// Has a size that is no multiple of a word, and no default constructor.
 struct Seven {
-  KILN_HOST_DEVICE explicit Seven(int lane) : bytes{1, 2, 3, 4, 5, 6, static_cast<u8>(lane)} {}
-  u8 bytes[7];
+  KILN_HOST_DEVICE explicit Seven(int lane) { bytes[6] = static_cast<u8>(lane); }
+  u8 bytes[7] = {1, 2, 3, 4, 5, 6};
 };
 
 struct Ordered {

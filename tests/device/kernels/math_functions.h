@@ -34,8 +34,9 @@ namespace kiln::test {
 #define KILN_TEST_ENUMERATOR(name, bound, truth) name,
 enum class Function { KILN_TEST_MATH_FUNCTIONS(KILN_TEST_ENUMERATOR) count };
 
+/// The constant is sqrt(2 / pi).
 KILN_HOST_DEVICE double twice_u(double x) {
-  return 2 * ::sqrt(2 / 3.14159265358979323846) * (x + 0.044715 * x * x * x);
+  return 2 * 0.79788456080286535588 * (x + 0.044715 * x * x * x);
 }
 
 template <class T>

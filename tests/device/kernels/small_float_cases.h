@@ -28,8 +28,8 @@ struct Conversions {
 
 template <class T>
 KILN_HOST_DEVICE Conversions<T> convert_all(Sources in) {
-  const T value = T::from_bits(static_cast<typename T::bits_type>(in.bits));
-  const T complement = T::from_bits(static_cast<typename T::bits_type>(~in.bits));
+  const T value = T::from_bits(static_cast<decltype(T::bits)>(in.bits));
+  const T complement = T::from_bits(static_cast<decltype(T::bits)>(~in.bits));
   return {in.single,
           in.real,
           static_cast<i32>(in.integer),

@@ -1,4 +1,5 @@
 /* Launches a template through the C interface. */
+/* NOLINTBEGIN(modernize-*): this file is C */
 #include <kiln/kiln.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,3 +37,4 @@ int main(int argc, char** argv) {
   printf("2x + x is %g, %g, %g\n", values[0], values[1], values[2]);
   return values[0] == 3 && values[1] == 6 && values[2] == 9 ? 0 : 1;
 }
+/* NOLINTEND(modernize-*) */
