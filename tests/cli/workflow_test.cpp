@@ -209,6 +209,7 @@ TEST_CASE_METHOD(Workflow, "an example recorded on the simulator runs sealed on 
   REQUIRE(kiln({"warm", folder / "run.jsonl", "--arch", target.name()}).status == 0);
   CHECK(serve(asked, variables).out == "0 from bundles, 3 from the cache, 0 compiled\n");
   CHECK((bundle_of("examples/serving.json") == bundle_of(folder / "run.jsonl")));
+  check_contains(kiln({"cache", "list", folder / "k.bundle"}).out, {"y = x + mask;", "exp("});
 
   Environment sealed = {
       {"KILN_CACHE_DIR", folder / "empty"}, {"KILN_ON_MISS", "fail"}, {"KILN_CXX", "/absent"}};

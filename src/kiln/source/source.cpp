@@ -40,11 +40,28 @@ std::string preamble(const Request& request, const std::vector<std::string>& for
   return text;
 }
 
+/// A generator's formula is itself a filled template. People know it by the code that they gave,
+/// so this takes the first line of each piece that has a name of its own.
+std::string telling_part(std::string text) {
+  constexpr std::string_view mark = "\n#line 1 \"";
+  std::string told;
+  for (std::size_t at = 0; (at = text.find(mark, at)) != std::string::npos;) {
+    const std::string_view origin = std::string_view(text).substr(at += mark.size());
+    const std::size_t end = origin.find("\"\n");
+    if (end == std::string_view::npos) break;
+    const std::string_view code = origin.substr(end + 2, origin.find('\n', end + 2) - end - 2);
+    const bool is_kilns = origin.starts_with("${") || origin.substr(0, end).ends_with(".cu");
+    if (is_kilns || trim(code).empty() || code.starts_with('#')) continue;
+    told.append(told.empty() ? "" : " | ").append(trim(code));
+  }
+  return told.empty() ? std::move(text) : std::move(told);
+}
+
 std::string abridge(const Values& values) {
   constexpr std::size_t max_length = 48;
   std::string summary;
   for (const auto& [hole, value] : values) {
-    std::string text = value.text();
+    std::string text = telling_part(value.text());
     if (text.size() > max_length) {
       std::size_t end = max_length;
       while (end > 0 && (text[end] & 0xC0) == 0x80) --end;  // not inside a UTF-8 character
