@@ -1,6 +1,6 @@
 // Kernels whose results depend on how a block's threads run together.
 
-constexpr unsigned long long all = ~0ULL;
+constexpr unsigned long long everyone = ~0ULL;
 using Mask = decltype(__activemask());
 
 int rank() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
@@ -43,19 +43,19 @@ __global__ void vote(int* out) {
 __global__ void warp_functions(unsigned long long* out) {
   const int lane = rank() % warpSize;
   out += 8 * rank();
-  out[0] = __shfl_sync(Mask(all), rank(), 3);
-  out[1] = __shfl_up_sync(Mask(all), rank(), 2, 8);
-  out[2] = __shfl_down_sync(Mask(all), 1LL * rank() << 40, 5) >> 40;
-  out[3] = __shfl_xor_sync(Mask(all), double(rank()), warpSize / 2);
-  out[4] = __ballot_sync(Mask(all), lane % 3 == 0);
-  out[5] = __match_any_sync(Mask(all), lane / 5);
-  const Mask odd = __ballot_sync(Mask(all), lane % 2);
+  out[0] = __shfl_sync(Mask(everyone), rank(), 3);
+  out[1] = __shfl_up_sync(Mask(everyone), rank(), 2, 8);
+  out[2] = __shfl_down_sync(Mask(everyone), 1LL * rank() << 40, 5) >> 40;
+  out[3] = __shfl_xor_sync(Mask(everyone), double(rank()), warpSize / 2);
+  out[4] = __ballot_sync(Mask(everyone), lane % 3 == 0);
+  out[5] = __match_any_sync(Mask(everyone), lane / 5);
+  const Mask odd = __ballot_sync(Mask(everyone), lane % 2);
   if (lane % 2 == 1) {
     out[6] = __shfl_xor_sync(odd, rank(), 2);
   } else {
     out[6] = __all_sync(Mask(~odd), lane % 2 == 0) != 0;
   }
-  __syncwarp(Mask(all));
+  __syncwarp(Mask(everyone));
   out[7] = warpSize;
 }
 

@@ -7,18 +7,24 @@
 namespace kiln::test {
 namespace {
 
-Kernel block_kernel(const char* name) {
-  return jit()
-      .module({.source = Template::from_file("tests/driver/blocks.cu"),
-               .kernels = {"positions", "rotate", "leave_early", "vote", "warp_functions", "count",
-                           "wait_for_later_warp"}})
-      .kernel(name);
+Request block_kernels() {
+  return {.source = Template::from_file("tests/driver/blocks.cu"),
+          .kernels = {"positions", "rotate", "leave_early", "vote", "warp_functions", "count",
+                      "wait_for_later_warp"}};
 }
+
+Kernel block_kernel(const char* name) { return jit().module(block_kernels()).kernel(name); }
 
 std::vector<int> counting_from(int first, std::int64_t count) {
   std::vector<int> numbers(count);
   std::iota(numbers.begin(), numbers.end(), first);
   return numbers;
+}
+
+TEST_CASE("the kernels that test blocks compile for both vendors") {
+  for (const char* target : {"sm_90", "gfx942", "gfx1100"}) {
+    CHECK(jit_for(target).module(block_kernels()).compiled().binary->log.empty());
+  }
 }
 
 TEST_CASE("every thread of a 3-D grid of 3-D blocks runs", "[device]") {
