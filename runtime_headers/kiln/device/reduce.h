@@ -15,8 +15,13 @@ KILN_DEVICE T combine_with_partner(T own, T other, Op op, int offset) {
   } else if constexpr (is_number_v<T> && is_one_of_v<Op, sum_op, product_op, max_op, min_op>) {
     return op(own, other);
   } else {
-    const bool upper = (lane_id() & offset) != 0;
-    return op(upper ? other : own, upper ? own : other);
+    // A `?:` would choose between addresses, and so take a struct out of registers.
+    const T kept = own;
+    if ((lane_id() & offset) != 0) {
+      own = other;
+      other = kept;
+    }
+    return op(own, other);
   }
 }
 
