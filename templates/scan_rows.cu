@@ -1,5 +1,8 @@
-// Scan along contiguous rows, a tile at a time, in one pass over memory. Lanes of a warp or a block
-// go through a whole row; or, `chained`, each block takes one tile and looks back for its carry.
+// Scan along contiguous rows, a tile at a time. Lanes of a warp or a block go through a whole row.
+//
+// Or, `chained`, two blocks take each tile. The first only publishes its total. The second starts a
+// few megabytes later: it finds the tile in the cache and the totals before it ready, so it seldom
+// waits.
 // clang-format off
 ${formula}
 // clang-format on
@@ -114,37 +117,68 @@ KILN_DEVICE T scan_edge(const Stretch& edge, T carry) {
   return carry;
 }
 
-/// If chained, a row has `tiles` blocks, and `tiles + groups` totals in `published`.
-extern "C" __global__ void __launch_bounds__(threads)
-    scan_rows(const Args arguments, Published<T>* published, i64 tiles, i64 groups) {
-  const u32 tile = team == Team::chained ? blockIdx.x % u32(tiles) : 0;
-  const i64 number =
-      team == Team::chained ? blockIdx.x / u32(tiles) : i64(blockIdx.x) * blockDim.y + threadIdx.y;
-
-  // A team past the last row has nothing to do, but its lanes must join in shuffles.
-  const bool exists = number < arguments.across.positions;
-  const Index across = exists ? Index(number) : 0;
-  const auto row = exists ? chunk_row<width, Lead>(arguments, across) : ChunkedRow<Index, width>{};
-  const Stretch head{arguments, across, 0, row.head};
-  const Stretch body{arguments, across, row.head, row.chunks};
-  const Stretch tail{arguments, across, row.chunk_position(row.chunks), row.edges - row.head};
-
-  T carry = Op::identity<T>();
-  if (tile == 0) carry = scan_edge(reverse ? tail : head, carry);
-  if constexpr (team == Team::chained) {
-    Published<T>* totals = published + number * (tiles + groups);
-    const Tile<width, unroll> own(body, Index(tile) * (threads * unroll));
-    const T before =
-        look_back<threads>(totals, totals + tiles, tile, Op{}(carry, own.total()), Op{});
-    carry = own.store(Op{}(carry, before));
-    if (tile + 1 < tiles) return;
-  } else {
-    KILN_UNROLL_BY(1)
-    for (Index first = 0; first < arguments.along.count() / width; first += team_size() * unroll) {
-      carry = Tile<width, unroll>(body, first).store(carry);
-    }
+struct Row {
+  /// A team past the last row has nothing to do, but its lanes must join in shuffles.
+  static KILN_DEVICE Row at(const Args& arguments, i64 number) {
+    const bool exists = number < arguments.across.positions;
+    const Index across = exists ? Index(number) : 0;
+    const auto row =
+        exists ? chunk_row<width, Lead>(arguments, across) : ChunkedRow<Index, width>{};
+    const Stretch head{arguments, across, 0, row.head};
+    const Stretch tail{arguments, across, row.chunk_position(row.chunks), row.edges - row.head};
+    return {
+        reverse ? tail : head, {arguments, across, row.head, row.chunks}, reverse ? head : tail};
   }
-  scan_edge(reverse ? head : tail, carry);
+
+  Stretch opening;
+  Stretch body;
+  Stretch closing;
+};
+
+template <int Width>
+KILN_DEVICE void scan_whole(const Row& row, Index chunks) {
+  T carry = scan_edge(row.opening, Op::identity<T>());
+  KILN_UNROLL_BY(1)
+  for (Index first = 0; first < chunks; first += team_size() * unroll) {
+    carry = Tile<Width, unroll>(row.body, first).store(carry);
+  }
+  scan_edge(row.closing, carry);
+}
+
+template <int Width>
+KILN_DEVICE void publish_total(const Row& row, int tile, Published<T>* totals) {
+  T total = Tile<Width, unroll>(row.body, Index(tile) * (threads * unroll)).total();
+  if (has_edges && tile == 0) total = Op{}(Tile<1, 1>(row.opening, 0).total(), total);
+  if (threadIdx.x == 0) totals[tile].write(total);
+}
+
+template <int Width>
+KILN_DEVICE void scan_tile(const Row& row, int tile, int tiles, Published<T>* totals) {
+  const Tile<Width, unroll> own(row.body, Index(tile) * (threads * unroll));
+  T carry = look_back<threads>(totals, totals + tiles, tile, Op{});
+  if (tile == 0) carry = scan_edge(row.opening, carry);
+  carry = own.store(carry);
+  if (tile == tiles - 1) scan_edge(row.closing, carry);
+}
+
+/// If chained, a row has `tiles` tiles and twice as many places in `published`. The two kinds of
+/// block take turns, `lag` tiles apart.
+extern "C" __global__ void __launch_bounds__(threads)
+    scan_rows(const Args arguments, Published<T>* published, i64 tiles, i64 lag) {
+  if constexpr (team == Team::chained) {
+    const bool scans = blockIdx.x % 2 == 1;
+    const u32 number = blockIdx.x / 2 - (scans ? u32(lag) : 0);
+    if (number >= arguments.across.positions * tiles) return;
+    const u32 across = number / u32(tiles);
+    const int tile = int(number % u32(tiles));
+    const Row row = Row::at(arguments, across);
+    Published<T>* totals = published + across * 2 * tiles;
+    scans ? scan_tile<width>(row, tile, int(tiles), totals)
+          : publish_total<width>(row, tile, totals);
+  } else {
+    const Row row = Row::at(arguments, i64(blockIdx.x) * blockDim.y + threadIdx.y);
+    scan_whole<width>(row, arguments.along.count() / width);
+  }
 }
 
 }  // namespace kiln::ops

@@ -1,8 +1,17 @@
 #pragma once
 
+#include "kiln/core/shared_library.hpp"
 #include "support/testing.hpp"
 
 namespace kiln::test {
+
+inline Jit& nvidia_gpu(int least_capability = 0) {
+  const Target target = jit().target();
+  if (target.backend() != Backend::cuda || target.compute_capability() < least_capability) {
+    skip("there is no such NVIDIA GPU");
+  }
+  return jit();
+}
 
 /// A program that uses NVIDIA's driver, real or not, on its own account.
 class CudaCaller {

@@ -16,14 +16,6 @@ Request adding(int amount) {
           .values = {{"amount", amount}}};
 }
 
-Jit& nvidia_gpu(int least_capability = 0) {
-  const Target target = jit().target();
-  if (target.backend() != Backend::cuda || target.compute_capability() < least_capability) {
-    skip("there is no such NVIDIA GPU");
-  }
-  return jit();
-}
-
 TEST_CASE("a child that is forked after a compile can use the GPU", "[gpu]") {
   if (SharedLibrary::if_loaded("libcuda.so.1")) skip("another case has started the driver");
   jit_for("compute_75");

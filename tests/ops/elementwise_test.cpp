@@ -56,6 +56,15 @@ TEST_CASE("elementwise: every tail, aligned and one element along", "[device]") 
   }
 }
 
+TEST_CASE("elementwise: bytes at every offset from their output", "[device]") {
+  const Elementwise add(jit(), adding);
+  const auto counting = [](int64_t i) { return static_cast<double>(i); };
+  for (int64_t offset = 0; offset < 16; ++offset) {
+    check_sum(add, Tensor(DType::u8, {96}, counting, {.offset = offset}),
+              Tensor(DType::u8, {96}, counting), Tensor(DType::u8, {96}, Numbers{255}));
+  }
+}
+
 TEST_CASE("elementwise: an odd row pitch, and 65,536 rows", "[device]") {
   const Elementwise add(jit(), adding);
   Random random(3);

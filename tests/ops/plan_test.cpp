@@ -28,6 +28,7 @@ std::vector<Plan> sample_plans(const Jit& jit) {
       elementwise.plan({square, square}, {square}),
       elementwise.plan({square, {nullptr, DType::bf16, square.shape, {1, 4096}}}, {square}),
       same(softmax, {4096, 128}),
+      same(softmax, {4096, 77}),
       same(softmax, {4096, 4096}),
       same(softmax, {4096, 65'536}),
       same(softmax, {1, 1 << 24}),

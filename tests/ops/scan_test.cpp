@@ -52,7 +52,7 @@ TEST_CASE("scan: every schedule keeps the order of an operator that does not com
   Random random(2);
   for (const auto& [shape, axis, schedule] : std::vector<std::tuple<Dims, int, std::string>>{
            {{70, 101}, 1, "scanned by a warp"},
-           {{3, 9001}, 1, "scanned by a block"},
+           {{3, 4001}, 1, "scanned by a block"},
            {{2, is_simulated() ? 70'001 : 5'000'001}, 1, "chained blocks"},
            {{20, 200}, 0, "columns"},
            {{700, 40}, 0, "split columns"},
@@ -94,7 +94,7 @@ TEST_CASE("scan: expressions before and after", "[device]") {
 }
 
 TEST_CASE("scan: small floats add up in f32, in place too", "[device]") {
-  const Tensor x(DType::bf16, {50'000}, Numbers{1});
+  const Tensor x(DType::bf16, {50'000}, Numbers{1}, {.offset = 3});
   const ScanSpec spec = scan_of_x(0, false, false);
   Scan(jit(), spec)({x}, {x});
   x.check_near(scanned(x, spec, 0, std::plus()));

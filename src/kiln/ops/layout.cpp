@@ -15,6 +15,8 @@ using Role = OperandLayout::Role;
 /// Positions run past the end by at most a grid of unrolled chunks before a loop stops.
 constexpr int64_t largest_narrow_index = (int64_t{1} << 31) - (int64_t{1} << 27);
 
+constexpr int64_t prefetch_bytes = 7 << 20;
+
 /// The most that a launch takes, less the stages' other arguments.
 constexpr std::size_t max_layout_bytes = 32'000;
 
@@ -165,6 +167,8 @@ int64_t Layout::bytes_in_a_chunk() const {
   }
   return std::max<int64_t>(bytes, 1);
 }
+
+int64_t Layout::prefetch_distance() const { return prefetch_bytes / bytes_in_a_chunk(); }
 
 bool Layout::needs_wide_index() const {
   int64_t largest = std::max({element_count(shape), along.count(), across.count()});

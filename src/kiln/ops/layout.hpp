@@ -68,6 +68,9 @@ struct Layout {
   /// What a thread loads from the large inputs for one chunk; at least 1.
   int64_t bytes_in_a_chunk() const;
 
+  /// How many chunks ahead to bring data into the cache: enough to hide the latency of memory.
+  int64_t prefetch_distance() const;
+
   /// Whether offsets and positions, overshoot included, need more than 32 bits.
   bool needs_wide_index() const;
 

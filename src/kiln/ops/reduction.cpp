@@ -82,13 +82,15 @@ class ReductionPlanner final : public Planner {
 
     const bool stores_elements = row_outputs.size() < outputs.size();
     const std::size_t main = stores_elements ? layout.largest(Role::output) : input;
+    std::vector<std::size_t> staged;
     const auto work = [&](const Passes& passes) {
       return ReductionWork{layout,
                            target,
                            formula_for(layout, passes, row_outputs),
                            passes.count(),
                            passes.state_bytes(),
-                           stores_elements};
+                           stores_elements,
+                           staged};
     };
     if (layout.along.count() > 1 && is_finer(layout.across, layout.along, input)) {
       std::swap(layout.along, layout.across);
@@ -98,6 +100,8 @@ class ReductionPlanner final : public Planner {
     treat_one_row_as_many(layout);
     choose_chunks(layout, main,
                   layout.along.count() >= least_row_with_edges ? Edges::allowed : Edges::none);
+    staged = slots_to_stage(layout);
+    if (!staged.empty()) choose_chunks(layout, main, Edges::none, 1);
     const ReductionWork streamed = work(fused_);
     if (auto held = plan_held(streamed.reads() > 1 ? work(apart_) : streamed))
       return std::move(*held);

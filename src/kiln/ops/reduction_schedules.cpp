@@ -23,10 +23,16 @@ constexpr int64_t warp_bytes = 32;  // where a warp has the lanes for that
 constexpr int64_t warp_block_threads = 128;
 constexpr int64_t least_warp_team = 8;  // 128 bytes, a cache line, for each load
 constexpr int64_t held_block_threads = 512;
-constexpr int64_t cluster_threads = 256;
 constexpr int64_t cluster_bytes = 128;
+constexpr int64_t few_rows = 128;
 constexpr int64_t max_cluster = 8;  // the most that every device with clusters takes
 constexpr int max_cluster_state_bytes = 64;
+
+constexpr int64_t staged_threads = 128;
+constexpr int64_t staged_elements = 26;  // for each thread
+constexpr int64_t longest_staged_run = 13;
+constexpr int64_t max_staged_row = 80;  // so a block has a multiple of 16 rows, and starts aligned
+constexpr int64_t max_staging_bytes = 40960;
 
 constexpr int64_t streamed_threads = 256;
 constexpr int64_t max_parts = 1024;
@@ -39,7 +45,8 @@ constexpr int64_t column_blocks =
 /// little.
 int64_t chunks_for(const Layout& layout, int64_t bytes) {
   const int64_t chunks = bytes / layout.bytes_in_a_chunk();
-  return std::clamp<int64_t>(chunks, bytes / 32, layout.width == 1 ? 8 : bytes / 16);
+  return std::clamp<int64_t>(chunks, std::min<int64_t>(bytes / 32, 8),
+                             layout.width == 1 ? 8 : bytes / std::max(16, 2 * layout.width));
 }
 
 bool can_cluster(const ReductionWork& work) {
@@ -57,6 +64,7 @@ struct Holders {
   int64_t threads;  ///< of the team, in one block
   int64_t chunks;   ///< for each thread
   int64_t blocks = 1;
+  int64_t rows = 1;  ///< for each team
 
   int64_t capacity() const { return threads * chunks * blocks; }
 };
@@ -67,7 +75,24 @@ std::optional<Holders> held_by_warp(const ReductionWork& work, int64_t chunks) {
   int64_t lanes = power_of_two_from(divide_up(chunks, chunks_for(work.layout, warp_bytes)));
   lanes = std::max({lanes, least, has_edges(work.layout) ? int64_t{8} : 1});
   lanes = std::min<int64_t>(lanes, work.target.lanes());
-  return Holders{"held by a warp", "WarpTeam", warp_block_threads, lanes, divide_up(chunks, lanes)};
+  const int64_t each = divide_up(chunks, lanes);
+  const int64_t rows = std::clamp<int64_t>(chunks_for(work.layout, warp_bytes) / each, 1, 4);
+  return Holders{"held by a warp", "WarpTeam", warp_block_threads, lanes, each, 1, rows};
+}
+
+/// Each lane takes a run of the row. An odd length spreads the runs over the banks of shared
+/// memory.
+Holders staged_for_warps(int64_t length) {
+  const int64_t lanes =
+      std::max(power_of_two_from(divide_up(length, longest_staged_run)), 2 - length % 2);
+  const int64_t each = divide_up(length, lanes) | 1;
+  return {"staged for warps",
+          "WarpTeam",
+          staged_threads,
+          lanes,
+          each,
+          1,
+          std::min<int64_t>(staged_elements / each, 8)};
 }
 
 std::optional<Holders> held_by_block(const ReductionWork& work, int64_t chunks,
@@ -83,11 +108,13 @@ std::optional<Holders> held_by_block(const ReductionWork& work, int64_t chunks,
   return best;
 }
 
-/// Of those that fit, the one that leaves the fewest slots empty.
-std::optional<Holders> held_by_cluster(const ReductionWork& work, int64_t chunks, int64_t threads) {
-  const int64_t most = chunks_for(work.layout, cluster_bytes);
+/// Of the sizes that fit, in eighths of `cluster_bytes`, the one that leaves the fewest slots
+/// empty.
+std::optional<Holders> held_by_cluster(const ReductionWork& work, int64_t chunks, int64_t threads,
+                                       std::initializer_list<int> sizes) {
   std::optional<Holders> best;
-  for (const int64_t each : {most, most * 3 / 4, most * 5 / 8, most / 2}) {
+  for (const int eighths : sizes) {
+    const int64_t each = divide_up(chunks_for(work.layout, cluster_bytes) * eighths, 8);
     const Holders cluster{"held by a cluster",
                           cluster_team(work, threads),
                           threads,
@@ -100,15 +127,27 @@ std::optional<Holders> held_by_cluster(const ReductionWork& work, int64_t chunks
   return best;
 }
 
+bool has_weights(const Layout& layout) {
+  for (std::size_t slot = 0; slot < layout.formula.inputs.size(); ++slot) {
+    if (!layout.is_large(slot) && layout.along.step_of(slot) != Step::none) return true;
+  }
+  return false;
+}
+
 std::optional<Holders> choose_holders(const ReductionWork& work) {
   const int64_t chunks = work.layout.along.count() / work.layout.width;
   if (chunks == 0) return std::nullopt;
+  if (!work.staged.empty()) return staged_for_warps(chunks);
   if (auto warp = held_by_warp(work, chunks)) return warp;
   if (work.reads() == 1) return std::nullopt;
   if (auto block = held_by_block(work, chunks, held_block_threads)) return block;
   if (!can_cluster(work)) return held_by_block(work, chunks, 1024);
-  if (auto cluster = held_by_cluster(work, chunks, cluster_threads)) return cluster;
-  return held_by_cluster(work, chunks, 512);
+  // Few threads spend less on exchanging states, but leave more of each row's latency exposed.
+  if (work.layout.across.count() >= few_rows && !has_weights(work.layout)) {
+    if (auto cluster = held_by_cluster(work, chunks, 128, {10})) return cluster;
+  }
+  if (auto cluster = held_by_cluster(work, chunks, 256, {8, 7, 5})) return cluster;
+  return held_by_cluster(work, chunks, 512, {8, 5});
 }
 
 /// One launch; or, with several parts, one for each pass and one more.
@@ -127,14 +166,34 @@ Plan in_parts(std::string schedule, const ReductionWork& work, Stage stage, int6
 
 }  // namespace
 
+std::vector<std::size_t> slots_to_stage(const Layout& layout) {
+  const int64_t length = layout.along.count();
+  const bool is_vectorised = !has_edges(layout) && layout.width > 2;
+  const bool is_small = layout.along.rank() == 1 && length > 1 && length <= max_staged_row;
+  if (is_vectorised || !is_small || layout.across.rank() > 1) return {};
+  std::vector<std::size_t> slots;
+  int64_t bytes = 0;
+  for (std::size_t slot = 0; slot < layout.operands.size(); ++slot) {
+    if (!layout.is_large(slot)) continue;
+    const int64_t size = layout.operands[slot].element_bytes();
+    const bool is_dense = layout.along.step_of(slot) == Step::unit &&
+                          layout.across.axes.front().strides[slot] == length;
+    bytes += staged_threads * staged_elements * size;
+    if (!is_dense || !is_aligned(layout, slot, {}, vector_bytes / size) ||
+        bytes > max_staging_bytes)
+      return {};
+    slots.push_back(slot);
+  }
+  return slots;
+}
+
 std::optional<Plan> plan_held(const ReductionWork& work) {
   const std::optional<Holders> holders = choose_holders(work);
   if (!holders) return std::nullopt;
   const Layout& layout = work.layout;
-  const bool in_warp = holders->team == "WarpTeam";
-  const int64_t teams = in_warp ? warp_block_threads / holders->threads : 1;
-  const int64_t rows =
-      in_warp ? std::clamp<int64_t>(chunks_for(layout, warp_bytes) / holders->chunks, 1, 4) : 1;
+  const int64_t teams = holders->team == "WarpTeam" ? holders->max_threads / holders->threads : 1;
+  std::vector<std::string> staged;
+  for (const std::size_t slot : work.staged) staged.push_back(operand_type(layout, slot));
   const int64_t edges = has_edges(layout) ? divide_up(2 * layout.width - 2, holders->threads) : 0;
   const Stage stage{
       .request = request_for("reduction_held", layout.formula,
@@ -145,10 +204,14 @@ std::optional<Plan> plan_held(const ReductionWork& work) {
                               {"width", layout.width},
                               {"chunks", holders->chunks},
                               {"edges", edges},
-                              {"rows", rows}}),
-      .launch = {.grid = divide_up(layout.across.count(), teams * rows) * holders->blocks,
+                              {"rows", holders->rows},
+                              {"is_staged", !staged.empty()},
+                              {"staged", staged}}),
+      .launch = {.grid = divide_up(layout.across.count(), teams * holders->rows) * holders->blocks,
                  .block = {holders->threads, teams},
-                 .cluster = holders->blocks}};
+                 .cluster = holders->blocks},
+      .arguments = {Stage::Argument::layout(),
+                    divide_up(layout.prefetch_distance() * layout.width, layout.along.count())}};
   return Plan{.schedule = holders->schedule, .stages = {stage}, .layout = layout.words()};
 }
 

@@ -11,9 +11,10 @@
 namespace kiln::ops {
 namespace {
 
-constexpr int64_t scan_threads = 256;
-constexpr int64_t scan_elements = 16;     // for each thread
-constexpr int64_t chained_elements = 32;  // more, to have memory in flight while blocks look back
+constexpr int64_t scan_threads = 128;
+constexpr int64_t chained_threads = 512;
+constexpr int64_t scan_elements = 16;  // for each thread
+constexpr int64_t chained_elements = 32;
 constexpr int64_t max_scan_width = 8;
 constexpr int64_t least_scan_with_edges = 64;
 
@@ -33,36 +34,40 @@ Plan plan_row_scan(const Layout& layout, const Target& target, const Value& form
   const int64_t rows = layout.across.count();
   const int64_t chunks = std::max<int64_t>(layout.along.count() / layout.width, 1);
   int64_t unroll = chunks_holding(layout, scan_elements);
-  int64_t team = scan_threads;
+  int64_t threads = scan_threads;
+  int64_t team = threads;
   int64_t tiles = 1;
   std::string kind = "block";
   if (chunks <= target.lanes() * unroll * (rows >= rows_for_warps ? 16 : 2)) {
     kind = "warp";
     team = std::clamp<int64_t>(power_of_two_from(divide_up(chunks, unroll)),
                                has_edges(layout) ? layout.width : 1, target.lanes());
-  } else if (rows < rows_for_blocks && chunks > 4 * scan_threads * unroll) {
+  } else if (rows < rows_for_blocks && chunks > 8 * scan_threads * unroll) {
     kind = "chained";
+    team = threads = chained_threads;
     unroll = chunks_holding(layout, chained_elements);
-    tiles = divide_up(chunks, scan_threads * unroll);
+    tiles = divide_up(chunks, threads * unroll);
   }
 
   Plan plan{.schedule = kind == "chained" ? "chained blocks" : "scanned by a " + kind,
             .layout = layout.words()};
-  const int64_t groups = divide_up(tiles, scan_threads);
+  const int64_t lag =
+      std::min(divide_up(layout.prefetch_distance(), threads * unroll), rows * tiles);
   const auto published =
-      plan.reserve(kind == "chained" ? rows * (tiles + groups) * 2 * largest_value_bytes : 0);
+      plan.reserve(kind == "chained" ? rows * tiles * 4 * largest_value_bytes : 0);
   plan.zeroed_bytes = plan.workspace_bytes;
   plan.add({.request = request_for("scan_rows", layout.formula,
                                    {{"formula", formula},
                                     {"team", "Team::" + kind},
-                                    {"threads", scan_threads},
+                                    {"threads", threads},
                                     {"width", layout.width},
                                     {"unroll", unroll},
                                     {"has_edges", has_edges(layout)},
                                     {"lead", lead_type(layout)}}),
-            .launch = {.grid = divide_up(rows, scan_threads / team) * tiles,
-                       .block = {team, scan_threads / team}},
-            .arguments = {Stage::Argument::layout(), published, tiles, groups}});
+            .launch = {.grid = kind == "chained" ? 2 * (rows * tiles + lag)
+                                                 : divide_up(rows, threads / team),
+                       .block = {team, threads / team}},
+            .arguments = {Stage::Argument::layout(), published, tiles, lag}});
   return plan;
 }
 

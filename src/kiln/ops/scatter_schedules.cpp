@@ -19,12 +19,12 @@ constexpr int64_t bin_bytes = 32768;
 constexpr int64_t cache_slots = 1024;
 
 /// Batches for one block: enough to pay for clearing and flushing its shared memory.
-constexpr int64_t bin_rounds = 16;
-constexpr int64_t cache_rounds = 8;
+constexpr int64_t bin_rounds = 32;
+constexpr int64_t cache_rounds = 4;
 constexpr int64_t least_blocks = 512;
 
 constexpr int64_t grouped_threads = 128;
-constexpr int64_t grouped_unroll = 4;
+constexpr int64_t grouped_unroll = 2;
 constexpr int block_bits = 4;
 
 constexpr int digit_bits = 8;

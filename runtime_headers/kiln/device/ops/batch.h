@@ -1,7 +1,8 @@
 // Several chunks of one row, which a thread loads together and then works through.
 #pragma once
 
-#include <kiln/device/ops/chunk.h>
+#include <kiln/device/math.h>
+#include <kiln/device/ops/prefetch.h>
 
 namespace kiln::ops {
 
@@ -40,11 +41,31 @@ class Batch {
     return batch;
   }
 
+  /// Single elements side by side from `first`, in a row of at least `Count`. Near the row's end
+  /// they start earlier instead, so that all addresses are one base and constant offsets.
+  static KILN_DEVICE Batch of_run(const A& arguments, Index across, Index first) {
+    Batch batch(arguments, across);
+    const Index start = min(first, arguments.along.count() - Count);
+    KILN_UNROLL
+    for (int k = 0; k < Count; ++k) {
+      batch.used_[k] = k < start - first + Count;
+      batch.along_[k] = start + (Count - 1 - k);  // backwards, since the slots in use come first
+    }
+    return batch;
+  }
+
   /// Loads what belongs to this row alone.
   KILN_DEVICE Batch& load() {
     KILN_UNROLL
     for (int k = 0; k < Count; ++k) chunks_[k].template load<Select::varying_across>(at(k));
     return *this;
+  }
+
+  /// The same chunks of a later row.
+  KILN_DEVICE void prefetch(Index rows_ahead) const {
+    const Index later = min(across_ + rows_ahead, arguments_.across.count() - 1);
+    KILN_UNROLL
+    for (int k = 0; k < Count; ++k) ops::prefetch(chunks_[k], At<A>{arguments_, later, along_[k]});
   }
 
   template <class S, class Formula>
@@ -59,10 +80,18 @@ class Batch {
 
   template <class Formula>
   KILN_DEVICE void store(Formula formula) const {
+    // So that a thread does not wait for each chunk of the weights in turn.
+    constexpr int together = sizeof(AnyChunk) < 16 ? Count : 2;
     KILN_UNROLL
-    for (int k = 0; k < Count; ++k) {
-      if (!used_[k]) break;
-      complete(k).template run<Select::varying_along>(at(k), formula);
+    for (int first = 0; first < Count; first += together) {
+      AnyChunk chunks[together];
+      KILN_UNROLL
+      for (int k = first; k < first + together && k < Count; ++k) chunks[k - first] = complete(k);
+      KILN_UNROLL
+      for (int k = first; k < first + together && k < Count; ++k) {
+        if (!used_[k]) return;
+        chunks[k - first].template run<Select::varying_along>(at(k), formula);
+      }
     }
   }
 

@@ -1,8 +1,8 @@
-// Gives each block of a one-pass scan the total of the tiles before its own.
+// Gives each block of a scan the total of the tiles before its own.
 //
-// Tiles publish only their own totals, and the last of each `Threads` tiles that of its group. So
-// no block waits on a chain, and the order of the additions, and with it the result, never varies.
-// Blocks start in the order of their indices, so all that one waits for is already running.
+// A tile adds up the totals of a fixed window of tiles, and the running total of the tile just
+// before them. So the order of the additions, and with it the result, never varies. Blocks start in
+// the order of their indices, so all that one waits for is already running.
 #pragma once
 
 #include <kiln/device/commit.h>
@@ -22,42 +22,31 @@ struct Published {
     for (int i = 0; i < size; ++i) store_deferred(&words[i], u64{1} << 32 | packet.words[i]);
   }
 
-  KILN_DEVICE Published peek() const { return load_committed(this); }
-
-  /// `seen` is an earlier `peek`, whose trip to memory has overlapped other work.
-  KILN_DEVICE T await(Published seen) const {
+  KILN_DEVICE T await() const {
     detail::packet<T> packet;
     KILN_UNROLL
     for (int i = 0; i < size; ++i) {
-      while (seen.words[i] == 0) seen.words[i] = load_committed(&words[i]);
-      packet.words[i] = u32(seen.words[i]);
+      u64 word = 0;
+      while (word == 0) word = load_committed(&words[i]);
+      packet.words[i] = u32(word);
     }
     return packet.value();
   }
 };
 
-/// `tiles` and `groups` belong to the block's row. Every thread must call it.
+/// `totals` and `running` have a place for each tile of the block's row. Every thread must call it.
+/// On return the tile's own total is known too, so no other block still has to read the tile.
 template <int Threads, class T, class Op>
-KILN_DEVICE T look_back(Published<T>* tiles, Published<T>* groups, u32 tile, T total, Op op) {
-  KILN_SHARED block_storage<T> for_tiles, for_groups;
+KILN_DEVICE T look_back(const Published<T>* totals, Published<T>* running, int tile, Op op) {
+  KILN_SHARED block_storage<T> storage;
+  const int thread = threadIdx.x;
+  const int other = tile - Threads + thread;
   const T nothing = Op::template identity<T>();
-  const u32 thread = threadIdx.x;
-  const u32 group = tile / Threads;
-  const u32 place = tile % Threads;
-  if (thread == 0) tiles[tile].write(total);
-
-  Published<T> seen = thread < group ? groups[thread].peek() : Published<T>{};
-  const T of_tile = thread < place ? tiles[group * Threads + thread].await({}) : nothing;
-  const T in_group = block_reduce<Threads>(of_tile, op, for_tiles);
-  if (place == Threads - 1 && thread == 0) groups[group].write(op(in_group, total));
-
-  T earlier = nothing;
-  for (u32 first = 0; first < group; first += Threads, seen = {}) {
-    if (first > 0) sync_block();
-    const T of_group = first + thread < group ? groups[first + thread].await(seen) : nothing;
-    earlier = op(earlier, block_reduce<Threads>(of_group, op, for_groups));
-  }
-  return op(earlier, in_group);
+  const T part = other < 0 ? nothing : (thread == 0 ? running : totals)[other].await();
+  const T own = thread == Threads - 1 ? totals[tile].await() : nothing;
+  const T before = block_reduce<Threads>(part, op, storage);
+  if (thread == Threads - 1) running[tile].write(op(before, own));
+  return before;
 }
 
 }  // namespace kiln::ops

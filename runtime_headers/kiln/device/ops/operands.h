@@ -7,6 +7,28 @@
 
 namespace kiln::ops {
 
+/// Reads the whole words among small elements as words, and no byte beside the elements.
+template <int Width, access Hint, class T>
+KILN_DEVICE vec<T, Width> load_misaligned(const T* first) {
+  constexpr int in_word = 4 / sizeof(T);
+  constexpr int words = Width / in_word;
+  const int skew = reinterpret_cast<u64>(first) / sizeof(T) % in_word;
+  vec<T, in_word> ends;  // the last elements, then the first
+  KILN_UNROLL
+  for (int j = 0; j < in_word; ++j)
+    ends[j] = load<1, Hint>(first + j - skew + (j < skew ? Width : 0))[0];
+  vec<u32, words> result;
+  u32 low = bit_cast<u32>(ends);
+  KILN_UNROLL
+  for (int i = 1; i <= words; ++i) {
+    const u32 high =
+        bit_cast<u32>(i < words ? load<in_word, Hint>(first + i * in_word - skew) : ends);
+    result[i - 1] = u32((u64{high} << 32 | low) >> (skew * 8 * sizeof(T)));
+    low = high;
+  }
+  return bit_cast<vec<T, Width>>(result);
+}
+
 /// The defaults: nothing to load or store.
 struct Operand {
   template <int Width>
@@ -40,6 +62,7 @@ struct Tensor : Operand {
 template <class T, class Where>
 struct Input : Tensor<T, Where> {
   using Tensor<T, Where>::address;
+  static constexpr bool is_output = false;
 
   template <int Width>
   using Raw = vec<T, Width>;
@@ -50,6 +73,8 @@ struct Input : Tensor<T, Where> {
       return;
     } else if constexpr (Where::access == Access::packed) {
       raw = kiln::load<Width, hint>(address(at));
+    } else if constexpr (Where::access == Access::consecutive && sizeof(T) < 4 && sizeof raw >= 8) {
+      raw = load_misaligned<Width, hint>(address(at));
     } else {
       KILN_UNROLL
       for (int j = 0; j < Width; ++j) raw[j] = kiln::load<1, hint>(address(at, j))[0];
@@ -66,6 +91,7 @@ struct Input : Tensor<T, Where> {
 template <class T, class Value, class Where>
 struct Output : Tensor<T, Where> {
   using Tensor<T, Where>::address;
+  static constexpr bool is_output = true;
 
   template <int Width, class A>
   static KILN_DEVICE vec<Value, Width> open(Operand::Raw<Width>, const At<A>&) {
