@@ -55,6 +55,11 @@ set_up_tests() {
   conda_install cuda-12.2 cuda-nvrtc=12.2
 }
 
+# For the test of the torch.compile back end, which is skipped without it.
+set_up_torch() {
+  conda_install torch 'pytorch-cpu>=2.10' 'transformers>=5' 'python=3.12'
+}
+
 set_up_lint() {
   conda_install lint clang-tools=22 clang=22 ruff=0.15 mypy=1
 }

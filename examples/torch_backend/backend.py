@@ -9,15 +9,16 @@ from typing import Any
 
 import kiln
 import torch
+from cleanup import merge_repeats, pad_odd_products
 from formula import Formula
 from fusion import Group, schedule
-from lowering import arguments_of, aten, example, has_plain_tensors, op_of, shape_of
+from lowering import arguments_of, aten, example, has_plain_tensors, is_view, op_of, shape_of
 from torch import Tensor
 from torch._decomp import get_decompositions
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.aot_autograd import make_boxed_func
-from torch._functorch.compile_utils import fx_graph_cse
 from torch.fx import Graph, GraphModule, Node
+from torch.fx.experimental.proxy_tensor import make_fx
 
 
 def var_mean(x: Tensor, dim: Any = None, **options: Any) -> tuple[Tensor, Tensor]:
@@ -76,13 +77,23 @@ class Backend:
         for value in inputs:
             if isinstance(value, torch.SymInt):
                 int(value)  # a new size is traced again, though it mostly reuses the kernels
-        return aot_autograd(fw_compiler=self.lower, decompositions=DECOMPOSITIONS)(module, inputs)
+        values = [node.meta.get("example_value") for node in module.graph.nodes]
+        if any(getattr(value, "grad_fn", None) for value in values):
+            return aot_autograd(
+                fw_compiler=lambda traced, _: make_boxed_func(self.lower(traced)),
+                decompositions=DECOMPOSITIONS,
+            )(module, inputs)
+        # With no gradients to prepare, one trace will do where aot_autograd takes two.
+        return self.lower(make_fx(module, DECOMPOSITIONS, "fake")(*values[: len(inputs)]))
 
-    def lower(self, module: GraphModule, _inputs: Sequence[Any]) -> Any:
+    def lower(self, module: GraphModule) -> Callable[..., Any]:
+        """`module` has ATen operations, with an example value for each."""
         module.graph.eliminate_dead_code()
+        merge_repeats(module.graph)
+        pad_odd_products(module.graph, self.device_type)
         graph = Graph()
         new: dict[Node, Node] = {}
-        for work in schedule(fx_graph_cse(module.graph), self.device_type):
+        for work in schedule(module.graph, self.device_type):
             if isinstance(work, Group):
                 call = graph.call_function(
                     self.kernel_for(work), tuple(map(new.get, work.inputs()))
@@ -95,9 +106,9 @@ class Backend:
             if self.takes_index_add(work):
                 new[work].target = lambda *args, **kwargs: self.index_add(*args, **kwargs)
                 self.counts.update(kiln=1, launches=1)
-            elif op_of(work) not in (None, aten._unsafe_view) and not work.target.is_view:
+            elif work.op == "call_function" and not is_view(work):
                 self.counts.update(pytorch=1)
-        return make_boxed_func(GraphModule(module, graph).forward)
+        return GraphModule(module, graph).forward
 
     def generator_for(self, kind: str, spec: dict[str, Any]) -> kiln.Generator:
         key = json.dumps(spec)

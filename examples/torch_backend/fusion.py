@@ -8,7 +8,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
-from lowering import REDUCERS, arguments_of, aten, is_fusable, op_of, reduced_axes, shape_of
+from lowering import (
+    REDUCERS,
+    arguments_of,
+    aten,
+    is_fusable,
+    is_mutation,
+    op_of,
+    reduced_axes,
+    shape_of,
+)
 from torch.fx import Graph, Node
 
 MAX_NODES = 100
@@ -72,6 +81,8 @@ def schedule(graph: Graph, device_type: str) -> Iterator[Group | Node]:
     open_groups: list[Group] = []
     for node in graph.nodes:
         producers = [g for g in open_groups if not set(g.nodes).isdisjoint(node.all_input_nodes)]
+        if is_mutation(node):
+            producers = open_groups
         open_groups = [group for group in open_groups if group not in producers]
         if not is_fusable(node, device_type):
             yield from (*producers, node)

@@ -1,6 +1,7 @@
 """Which ATen operations kiln takes, and how a formula spells each."""
 
 import math
+import operator
 from typing import Any
 
 import torch
@@ -77,6 +78,17 @@ def shape_of(node: Node) -> tuple[int, ...]:
 
 def op_of(node: Node) -> Any:
     return getattr(node.target, "overloadpacket", None)
+
+
+def is_mutation(node: Node) -> bool:
+    if op_of(node) is None:  # a loop or a user's own kernel may write anywhere
+        return node.op == "call_function" and node.target is not operator.getitem
+    return bool(node.target._schema.is_mutable)
+
+
+def is_view(node: Node) -> bool:
+    is_alias = getattr(node.target, "is_view", False)
+    return is_alias or op_of(node) is aten._unsafe_view or node.target is operator.getitem
 
 
 def arguments_of(node: Node) -> dict[str, Any]:

@@ -81,6 +81,31 @@ class BackendTest(unittest.TestCase):
         self.check(lambda y, i, x: y.index_add(1, i, x.exp(), alpha=0.5), base, index, rows)
         self.assertEqual(self.backend.counts, {"kiln": 2, "launches": 2})
 
+    def test_mutation_keeps_its_place(self):
+        def function(x):
+            before, copy = x * 2, x + 1
+            x[1:].add_(copy[1:])
+            copy.mul_(3)
+            return before + x + copy + (x + 1)
+
+        x = torch.randn(64, device=DEVICE)
+        with torch.no_grad():
+            compiled = torch.compile(function, backend=self.backend, fullgraph=True)
+            torch.testing.assert_close(compiled(x.clone()), function(x))
+
+    def test_gradients(self):
+        def function(x):
+            return (x.softmax(-1) * x.sin()).sum()
+
+        x = torch.randn(8, 16, device=DEVICE, requires_grad=True)
+        compiled = torch.compile(function, backend=self.backend, fullgraph=True)
+        torch.testing.assert_close(*(torch.autograd.grad(f(x), x) for f in (compiled, function)))
+
+    def test_a_product_of_an_odd_width(self):
+        a, b = (torch.randint(4, s, device=DEVICE).bfloat16() for s in [(2, 256, 8), (515, 8)])
+        self.check(torch.nn.functional.linear, a, b)
+        self.check(lambda x, w: (x @ w.t()).view(-1), a, b)
+
     def test_new_sizes_reuse_kernels(self):
         def function(x):
             return torch.nn.functional.gelu(x, approximate="tanh") * 2
