@@ -70,7 +70,8 @@ def measure(name: str, runner: str, show_kernels: bool) -> str:
     if not error <= 1.5 * allowed:
         raise ArithmeticError(f"{name} with {runner} is off by {error}, and eagerly by {allowed}")
 
-    row = f"| {name} | {runner} | {first:.2f} | {steady * 1e3:.3f} | {sum(kernels.values()) / 1e3:.3f} | {error:.2e} |"
+    gpu = sum(kernels.values()) / 1e3
+    row = f"| {name} | {runner} | {first:.2f} | {steady * 1e3:.2f} | {gpu:.2f} | {error:.4f} |"
     if isinstance(backend, Backend):
         own, others, launches = map(backend.counts.__getitem__, ("kiln", "pytorch", "launches"))
         row += (

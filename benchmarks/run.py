@@ -1,4 +1,4 @@
-"""Times each workload with kiln, eager PyTorch and torch.compile. Prints a table and writes JSON."""
+"""Times each workload with kiln, eager PyTorch and torch.compile. Gives a table and JSON."""
 
 import argparse
 import json

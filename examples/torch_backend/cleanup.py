@@ -34,9 +34,9 @@ def padded_product(a: Tensor, b: Tensor) -> Tensor:
 
 
 def pad_odd_products(graph: Graph, device_type: str) -> None:
-    """cuBLAS is several times slower for rows that are no multiple of 16 bytes, such as GPT-2's logits.
+    """cuBLAS is several times slower for rows that are no multiple of 16 bytes.
 
-    Like Inductor, this leaves the result with the padded strides.
+    GPT-2's logits are such. Like Inductor, this leaves the result with the padded strides.
     """
 
     def takes_any_strides(node: Node, columns: int) -> Any:

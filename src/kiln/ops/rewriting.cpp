@@ -110,7 +110,7 @@ ReductionSpec with_centred_variances(ReductionSpec spec) {
            steps::reduce(spell("{0}_lost"), Reducer::mean, spell("{0}_off")),
            steps::reduce(spell("{0}_square"), Reducer::mean, spell("{0}_off * {0}_off"))});
     }
-    const std::string variance = spell("max({0}_square - {0}_lost * {0}_lost, 0)");
+    const std::string variance = spell("kiln::max({0}_square - {0}_lost * {0}_lost, 0)");
     const char* correction = is_sample ? " * kiln_count / (kiln_count - 1)" : "";
     rewritten.push_back(
         steps::let(step.name, is_mean ? spell("{0}_rough + {0}_lost") : variance + correction));

@@ -12,14 +12,14 @@ namespace kiln::ops {
 namespace {
 
 constexpr int64_t scan_threads = 128;
-constexpr int64_t chained_threads = 512;
+constexpr int64_t wide_threads = 512;  // for when rows are few
 constexpr int64_t scan_elements = 16;  // for each thread
 constexpr int64_t chained_elements = 32;
 constexpr int64_t max_scan_width = 8;
 constexpr int64_t least_scan_with_edges = 64;
 
 /// With this many rows, a block or a warp for each fills the device.
-constexpr int64_t rows_for_blocks = 512;
+constexpr int64_t rows_for_blocks = 1024;
 constexpr int64_t rows_for_warps = 8192;
 
 constexpr int64_t least_columns = 32;
@@ -42,11 +42,13 @@ Plan plan_row_scan(const Layout& layout, const Target& target, const Value& form
     kind = "warp";
     team = std::clamp<int64_t>(power_of_two_from(divide_up(chunks, unroll)),
                                has_edges(layout) ? layout.width : 1, target.lanes());
-  } else if (rows < rows_for_blocks && chunks > 8 * scan_threads * unroll) {
+  } else if (rows < rows_for_blocks && chunks > 2 * wide_threads * unroll) {
     kind = "chained";
-    team = threads = chained_threads;
+    team = threads = wide_threads;
     unroll = chunks_holding(layout, chained_elements);
     tiles = divide_up(chunks, threads * unroll);
+  } else if (rows < rows_for_blocks && chunks > 2 * scan_threads * unroll) {
+    team = threads = wide_threads;
   }
 
   Plan plan{.schedule = kind == "chained" ? "chained blocks" : "scanned by a " + kind,
