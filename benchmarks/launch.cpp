@@ -78,7 +78,10 @@ void time_launches(const kiln::Jit& jit) {
       driver_function<void**, void*, const char*>("cuModuleGetFunction")(&function, module, "add"));
   const auto launch = driver_function<void*, unsigned, unsigned, unsigned, unsigned, unsigned,
                                       unsigned, unsigned, void*, void**, void**>("cuLaunchKernel");
-  std::array pointers = {a.data(), b.data(), y.data()};
+  const auto address = [](const auto& buffer) {
+    return reinterpret_cast<std::uintptr_t>(buffer.data());
+  };
+  std::array pointers = {address(a), address(b), address(y)};
   std::array<void*, 4> arguments = {pointers.data(), &pointers[1], &pointers[2], &n};
 
   const std::vector<kiln::TensorView> inputs = {a, b};

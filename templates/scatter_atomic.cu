@@ -45,12 +45,13 @@ KILN_DEVICE bool is_nothing(Wide value) {
 /// One block's way to the destination.
 class Sink {
  public:
-  KILN_DEVICE Sink(Destination* destination, Index span) : destination_(destination), span_(span) {
-    if constexpr (combining == Combining::slices) return;
-    // As many copies of the bins as fit, so that a warp's lanes seldom meet on an address or a
-    // bank.
-    while (combining == Combining::bins && copies_ < 32 && span * copies_ * 2 <= slots)
+  KILN_DEVICE Sink(Destination* destination, Index span) : destination_(destination), span_(span) {}
+
+  KILN_DEVICE void open() {
+    // As many copies of the bins as fit, so that lanes seldom meet on an address or a bank.
+    while (combining == Combining::bins && copies_ < 32 && span_ * copies_ * 2 <= slots) {
       copies_ *= 2;
+    }
     for (int slot = threadIdx.x; slot < slots; slot += threads) {
       values()[slot] = Op::identity<Wide>();
       if constexpr (combining == Combining::cache) keys()[slot] = Key(no_key);
@@ -70,7 +71,6 @@ class Sink {
   }
 
   KILN_DEVICE void flush() const {
-    if constexpr (combining == Combining::slices) return;
     sync_block();
     for (int slot = threadIdx.x; slot < (combining == Combining::bins ? span_ : slots);
          slot += threads) {
@@ -172,8 +172,9 @@ extern "C" __global__ void __launch_bounds__(threads)
   release_next_grid();
   T* output = static_cast<T*>(arguments.data[Scatter::output_slot]) + lowest;
   auto* destination = static_cast<Destination*>(is_same_v<Destination, T> ? (void*)output : image);
-  const Scatter scatter{arguments,          destination,   axis_size,
-                        Index(axis_stride), Index(lowest), Sink(destination, Index(span))};
+  Scatter scatter{arguments,          destination,   axis_size,
+                  Index(axis_stride), Index(lowest), Sink(destination, Index(span))};
+  if constexpr (combining != Combining::slices) scatter.sink.open();
 
   const auto row = chunk_row<width, void>(arguments, 0);
   const Index begin = Index(blockIdx.x * rounds * (threads * unroll));
@@ -198,7 +199,7 @@ extern "C" __global__ void __launch_bounds__(threads)
     if (edge < row.edges) element.load(At<Args>{arguments, 0, row.edge_position(edge)});
     scatter.add(element, row.edge_position(edge), edge < row.edges);
   }
-  scatter.sink.flush();
+  if constexpr (combining != Combining::slices) scatter.sink.flush();
 }
 
 /// Adds the image to the output with one rounding. Elements that got nothing are not written.

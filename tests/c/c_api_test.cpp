@@ -44,7 +44,7 @@ struct Packed {
 
   Buffer<T> buffer;
   std::vector<int64_t> shape;
-  DLTensor tensor{};
+  DLTensor tensor;
 };
 
 kiln_status run(const kiln_generator* generator, const std::vector<const DLTensor*>& inputs,
@@ -134,7 +134,8 @@ TEST_CASE("memory goes to the device and back", "[device]") {
 TEST_CASE("a plan needs no GPU") {
   const auto softmax = generator_for(jit_on("sm_90").get(), R"({"generator": "softmax"})");
   std::array<int64_t, 2> shape = {2048, 131072};
-  const DLTensor tensor{.ndim = 2, .dtype = {kDLBfloat, 16, 1}, .shape = shape.data()};
+  const DLTensor tensor{
+      .device = {kDLCUDA, 0}, .ndim = 2, .dtype = {kDLBfloat, 16, 1}, .shape = shape.data()};
   const DLTensor* const list = &tensor;
   const kiln_call call{&list, 1, &list, 1};
   const char* json = nullptr;

@@ -4,6 +4,7 @@
 #include "kiln/source/source.hpp"
 #include "ops/tensors.hpp"
 #include "support/command.hpp"
+#include "support/targets.hpp"
 
 namespace kiln::test {
 namespace {
@@ -52,13 +53,13 @@ std::size_t kernels_in_sweep(const std::function<Plan(int64_t)>& plan_for) {
 
 }  // namespace
 
-TEST_CASE("plan: every template compiles for every GPU target") {
-  const std::string target = GENERATE("sm_75", "sm_80", "sm_90", "sm_100", "sm_120", "gfx90a",
-                                      "gfx942", "gfx1100", "gfx1201");
+TEST_CASE("plan: every template compiles for every GPU target, with no warning") {
+  const std::string target = GENERATE(from_range(gpu_targets));
   const Jit jit = jit_for(target);
   for (const Plan& plan : sample_plans(jit)) {
     CAPTURE(target, plan.schedule);
-    for (const Stage& stage : plan.stages) CHECK_NOTHROW(jit.kernel(stage.request));
+    for (const Stage& stage : plan.stages)
+      CHECK(jit.kernel(stage.request).compiled().binary->log.empty());
   }
 }
 
@@ -119,7 +120,7 @@ TEST_CASE("plan: mismatched tensors get an error that shows both") {
 TEST_CASE("plan: a wrong spec is refused when the generator is made") {
   using namespace steps;
   const Jit jit({.target = "sm_90"});
-  const auto reduction = [&](std::vector<ReductionStep> list) {
+  const auto reduction = [&](const std::vector<ReductionStep>& list) {
     return [&jit, list] { Reduction(jit, {.inputs = {"x"}, .outputs = {"y"}, .steps = list}); };
   };
   check_error([&] { Elementwise(jit, {.inputs = {"a b"}, .outputs = {"y"}, .body = "y = 1;"}); },

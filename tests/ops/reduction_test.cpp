@@ -198,6 +198,7 @@ TEST_CASE("reduction: each reducer, a user's operator, and steps that use earlie
                  store("scaled", "above * m")},
        .indices = {"j"}});
   std::vector<Tensor> out;
+  out.reserve(6);
   for (int i = 0; i < 6; ++i) out.emplace_back(DType::f64, Dims{2});
   const Tensor scaled(DType::i64, {2, 3});
   op({Tensor(DType::i32, {2, 3}, Numbers{100'000, -2, 100'000, 3, 0, 0})},

@@ -52,9 +52,10 @@ class Random {
   }
 
   /// `shape` with some sizes set to 1.
-  Dims broadcastable(Dims shape) {
-    for (int axis = 0; axis < shape.size(); ++axis) shape[axis] = one_in(3) ? 1 : shape[axis];
-    return shape;
+  Dims broadcastable(const Dims& shape) {
+    Dims sizes;
+    for (const int64_t size : shape) sizes.push_back(one_in(3) ? 1 : size);
+    return sizes;
   }
 
   /// Permuted, padded, stepped or reversed.

@@ -14,7 +14,7 @@ constexpr int e5m2_code = 12;
 
 DType dtype_from(DLDataType type) {
   using enum DType;
-  constexpr auto codes = std::to_array<std::pair<int, DType>>({
+  constexpr auto codes = std::to_array<std::pair<std::uint8_t, DType>>({
       // clang-format off
       {kDLFloat, f16}, {kDLFloat, f32}, {kDLFloat, f64}, {kDLBfloat, bf16},
       {kDLInt, i8}, {kDLInt, i16}, {kDLInt, i32}, {kDLInt, i64},

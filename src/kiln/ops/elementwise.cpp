@@ -96,10 +96,9 @@ class ElementwisePlanner final : public Planner {
     for (std::size_t slot = 0; slot < layout.formula.inputs.size(); ++slot) {
       OperandLayout& input = layout.operands[slot];
       if (inner.strides[slot] != 1 || !is_finer(layout.across, layout.along, slot)) continue;
-      if (!layout.is_large(slot) ||
-          (bytes += elements * input.element_bytes()) > max_staged_bytes) {
-        continue;
-      }
+      const int64_t more = elements * input.element_bytes();
+      if (!layout.is_large(slot) || bytes + more > max_staged_bytes) continue;
+      bytes += more;
       const int64_t run = vector_bytes / input.element_bytes();
       const bool packed = inner.size % run == 0 && is_aligned(layout, slot, outer, run) &&
                           is_aligned(layout, slot, layout.along.axes, run);

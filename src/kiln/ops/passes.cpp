@@ -202,6 +202,7 @@ Value Passes::code(const std::set<std::string>& row_outputs) const {
 
 Value Passes::operators() const {
   std::vector<Value> structs;
+  structs.reserve(steps_.size());
   for (const Analysed& own : steps_) {
     structs.push_back(define_operator(own.step.combiner, "kiln_op_" + own.step.name));
   }

@@ -193,6 +193,7 @@ std::optional<Plan> plan_held(const ReductionWork& work) {
   const Layout& layout = work.layout;
   const int64_t teams = holders->team == "WarpTeam" ? holders->max_threads / holders->threads : 1;
   std::vector<std::string> staged;
+  staged.reserve(work.staged.size());
   for (const std::size_t slot : work.staged) staged.push_back(operand_type(layout, slot));
   const int64_t edges = has_edges(layout) ? divide_up(2 * layout.width - 2, holders->threads) : 0;
   const Stage stage{
@@ -261,15 +262,25 @@ Plan plan_columns(const ReductionWork& work) {
   const Layout& layout = work.layout;
   const int64_t chunks = layout.along.count() / layout.width;
   const int64_t length = layout.across.count();
-  const int64_t unroll = chunks_for(layout, column_bytes);
+  const bool is_narrow = layout.bytes_in_a_chunk() <= 4;
+  const int64_t unroll = is_narrow && layout.width <= 2 ? 16 : chunks_for(layout, column_bytes);
+  const auto with_down = [&](int64_t down) {
+    return Launch{.grid = divide_up(chunks, column_threads / down),
+                  .block = {column_threads / down, down}};
+  };
 
+  // A block takes at least a cache line across. More suits memory, but needs more parts to gather.
+  const int64_t line =
+      std::clamp<int64_t>(power_of_two_from(128 / layout.bytes_in_a_chunk()), 8, 64);
+  const int64_t run = chunks >= 1024 && work.reads() == 1 ? std::max<int64_t>(line, 32) : line;
   // Threads that share a column each get at least a batch of it.
-  const int64_t down = std::min(column_threads / std::min(power_of_two_from(chunks), column_run),
-                                power_of_two_from(length / unroll / 2 + 1));
-  const int64_t blocks = divide_up(chunks, column_threads / down);
-  const int64_t batches = length / (down * unroll);
+  const Launch launch =
+      with_down(std::min(column_threads / std::min(power_of_two_from(chunks), run),
+                         power_of_two_from(length / unroll / 2 + 1)));
+  const int64_t batches = length / (launch.block.y * unroll);
+  const int64_t blocks = is_narrow ? 2 * column_blocks : column_blocks;
   const int64_t parts =
-      batches <= 4 ? 1 : std::clamp<int64_t>(column_blocks / blocks, 1, batches / 2);
+      batches <= 4 ? 1 : std::clamp<int64_t>(blocks / launch.grid.x, 1, batches / 2);
 
   const Stage stage{.request = request_for("reduction_columns", layout.formula,
                                            {{"formula", work.formula},
@@ -277,9 +288,14 @@ Plan plan_columns(const ReductionWork& work) {
                                             {"width", layout.width},
                                             {"unroll", unroll},
                                             {"is_split", parts > 1}}),
-                    .launch = {.grid = blocks, .block = {column_threads / down, down}}};
-  return in_parts(parts > 1 ? "split columns" : "columns", work, stage, layout.along.count(),
-                  parts);
+                    .launch = launch};
+  Plan plan =
+      in_parts(parts > 1 ? "split columns" : "columns", work, stage, layout.along.count(), parts);
+  if (parts > 1 && !work.stores_elements) {  // the last launch only gathers, two parts to a thread
+    plan.stages.back().launch = with_down(std::min(power_of_two_from(parts / 2), column_threads));
+    plan.stages.back().launch.overlap_prior = true;
+  }
+  return plan;
 }
 
 }  // namespace kiln::ops

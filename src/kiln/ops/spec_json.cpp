@@ -177,8 +177,10 @@ json write_spec(const AnySpec& any) {
   std::visit(
       [&](const auto& spec) {
         for_each_field(spec, [&](const char* name, const auto& member) {
-          if (json value = write(member); !value.empty() && value != "")
-            fields[name] = std::move(value);
+          if constexpr (requires { member.empty(); }) {
+            if (member.empty()) return;
+          }
+          fields[name] = write(member);
         });
       },
       any);

@@ -9,6 +9,6 @@ namespace kiln::ops {
 /// struct. The generator may also be one of `kiln::definitions`, with at most `axes` in its spec.
 AnySpec read_spec(const Field& entry);
 
-nlohmann::json write_spec(const AnySpec& spec);
+nlohmann::json write_spec(const AnySpec& any);
 
 }  // namespace kiln::ops
