@@ -54,12 +54,13 @@ std::size_t kernels_in_sweep(const std::function<Plan(int64_t)>& plan_for) {
 }  // namespace
 
 TEST_CASE("plan: every template compiles for every GPU target, with no warning") {
-  const std::string target = GENERATE(from_range(gpu_targets));
-  const Jit jit = jit_for(target);
-  for (const Plan& plan : sample_plans(jit)) {
-    CAPTURE(target, plan.schedule);
-    for (const Stage& stage : plan.stages)
-      CHECK(jit.kernel(stage.request).compiled().binary->log.empty());
+  for (const char* target : gpu_targets) {
+    const Jit jit = jit_for(target);
+    for (const Plan& plan : sample_plans(jit)) {
+      CAPTURE(target, plan.schedule);
+      for (const Stage& stage : plan.stages)
+        CHECK(jit.compile(stage.request, jit.target()).binary->log.empty());
+    }
   }
 }
 
