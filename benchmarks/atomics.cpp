@@ -30,8 +30,9 @@ std::vector<i64> make_indices(const Case& input) {
   std::vector<int> uses(input.targets);  // counting is several times as quick as std::sort
   for (const i64 index : indices) ++uses[index];
   indices.clear();
-  for (i64 index = 0; index < input.targets; ++index)
+  for (i64 index = 0; index < input.targets; ++index) {
     indices.insert(indices.end(), uses[index], index);
+  }
   return indices;
 }
 

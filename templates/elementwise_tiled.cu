@@ -57,8 +57,9 @@ KILN_DEVICE void stage(const Tile& tile, ChunkOf<width> (&chunks)[chunks_per_thr
   KILN_UNROLL
   for (int k = 0; k < chunks_per_thread; ++k) {
     KILN_UNROLL
-    for (int j = 0; j < width; ++j)
+    for (int j = 0; j < width; ++j) {
       chunks[k].Loaded<Kind, width>::raw[j] = shared[tile.x(k) + j][tile.y(k)];
+    }
   }
 }
 
@@ -82,8 +83,9 @@ extern "C" __global__ void __launch_bounds__(threads) elementwise_tiled(const Ar
   // clang-format on
   KILN_UNROLL
   for (int k = 0; k < chunks_per_thread; ++k) {
-    if (tile.has(tile.x(k), tile.y(k)))
+    if (tile.has(tile.x(k), tile.y(k))) {
       chunks[k].run(tile.at(tile.x(k), tile.y(k)), formula::Body{});
+    }
   }
 }
 

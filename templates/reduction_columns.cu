@@ -119,8 +119,9 @@ class Columns {
     KILN_UNROLL_BY(2)
     for (int part = threadIdx.y; part < split_.parts; part += blockDim.y) {
       KILN_UNROLL
-      for (int j = 0; j < width; ++j)
+      for (int j = 0; j < width; ++j) {
         states[j] = states[j].merged(partials[part * split_.rows + j]);
+      }
     }
   }
 

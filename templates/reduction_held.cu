@@ -68,8 +68,9 @@ class HeldRow {
 template <int Rows>
 KILN_DEVICE void hold_and_reduce(const Args& arguments, Team& team, i64 number, Index rows_ahead) {
   const HeldRow row(arguments, team, number, rows_ahead);
-  if constexpr (Rows > 1)
+  if constexpr (Rows > 1) {
     hold_and_reduce<Rows - 1>(arguments, team, number + blockDim.y, rows_ahead);
+  }
   row.reduce(team, NothingKnown{});
 }
 

@@ -33,8 +33,9 @@ KILN_DEVICE void walk(const Args& arguments, Index along, Index begin, Index end
       const Row values = chunks[k].map(at(first + k), formula::Before{});
       KILN_UNROLL
       for (int j = 0; j < width; ++j) carry[j] = Op{}(carry[j], values[j]);
-      if constexpr (stores)
+      if constexpr (stores) {
         chunks[k].run(at(first + k), formula::After<Row>{exclusive ? before : carry});
+      }
     }
   }
 }

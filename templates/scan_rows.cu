@@ -92,8 +92,9 @@ class Tile {
     for (int j = 0; j < Width; ++j) values[j] = nothing();
     if (has(k)) values = chunks_[k].map(at(k), formula::Before{});
     KILN_UNROLL
-    for (int j = 1; j < Width; ++j)
+    for (int j = 1; j < Width; ++j) {
       values[in_order(j)] = Op{}(values[in_order(j - 1)], values[in_order(j)]);
+    }
 
     const auto warp = warp_scan(values[in_order(Width - 1)], Op{}, nothing(), lanes(), all_lanes);
     before_chunk_[k] = Op{}(total_, warp.exclusive);

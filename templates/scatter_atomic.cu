@@ -78,8 +78,9 @@ class Sink {
       for (int copy = 0; copy < copies_; ++copy) {
         value = Op{}(value, values()[slot * copies_ + ((copy + slot) & (copies_ - 1))]);
       }
-      if (!is_nothing(value))
+      if (!is_nothing(value)) {
         send(combining == Combining::bins ? slot : Index(keys()[slot]), value);
+      }
     }
   }
 
@@ -186,8 +187,9 @@ extern "C" __global__ void __launch_bounds__(threads)
     KILN_UNROLL
     for (int k = 0; k < unroll; ++k) {
       // Streaming, to leave the cache to the destination.
-      if (number(k) < end)
+      if (number(k) < end) {
         chunks[k].load<Select::all, access::streaming>(At<Args>{arguments, 0, number(k) * width});
+      }
     }
     KILN_UNROLL
     for (int k = 0; k < unroll; ++k) scatter.add(chunks[k], number(k) * width, number(k) < end);
@@ -213,8 +215,9 @@ extern "C" __global__ void __launch_bounds__(threads)
   float sums[count];
   T old[count]{};
   KILN_UNROLL
-  for (int k = 0; k < count; ++k)
+  for (int k = 0; k < count; ++k) {
     sums[k] = first + k * threads < span ? image[first + k * threads] : 0;
+  }
   KILN_UNROLL
   for (int k = 0; k < count; ++k) {
     if (sums[k] != 0) old[k] = output[first + k * threads];

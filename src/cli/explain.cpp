@@ -34,8 +34,9 @@ Json to_json(const Explanation& explanation) {
 void print(const Explanation& explanation) {
   fmt::print("{}: {}\n", explanation.hit ? "hit" : "miss", explanation.request);
   for (const std::string& damage : explanation.damage) fmt::print("  unusable: {}\n", damage);
-  if (explanation.place.empty())
+  if (explanation.place.empty()) {
     return fmt::print("  nothing else for this kernel or file is held\n");
+  }
   if (!explanation.hit) fmt::print("  nearest: {}\n", explanation.nearest);
   fmt::print("  in {}\n", explanation.place);
   for (const auto& [part, wanted, held] : explanation.differences) {

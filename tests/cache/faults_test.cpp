@@ -73,8 +73,9 @@ TEST_CASE_METHOD(CacheFixture, "a read-only cache, a full disk or no home gives 
   const auto make_read_only = [&] {
     constexpr auto readable = static_cast<fs::perms>(0555);
     fs::permissions(folder.path(), readable);
-    for (const auto& file : fs::recursive_directory_iterator(folder.path()))
+    for (const auto& file : fs::recursive_directory_iterator(folder.path())) {
       permissions(file, readable);
+    }
     return ::geteuid() != 0 || ::setuid(nobody) == 0;  // root could write anyway
   };
   const auto fill_disk = [] {
@@ -83,13 +84,15 @@ TEST_CASE_METHOD(CacheFixture, "a read-only cache, a full disk or no home gives 
   };
 
   const std::string errors = errors_of([&] {
-    if ((fault == "read-only" && !make_read_only()) || (fault == "full" && !fill_disk()))
+    if ((fault == "read-only" && !make_read_only()) || (fault == "full" && !fill_disk())) {
       return false;
+    }
     if (fault == "no home") config.cache_layers = {std::exchange(config.cache_dir, "")};
     BinaryStore process = store();
     std::vector<Origin> origins;
-    for (const int number : {0, 1, 2, 1})
+    for (const int number : {0, 1, 2, 1}) {
       origins.push_back(process.get(source_number(number), sm_90).origin);
+    }
     return origins == std::vector{Origin::disk, Origin::compiler, Origin::compiler, Origin::memory};
   });
   check_contains(errors, {"warning: new kernels stay in memory only"});
@@ -97,8 +100,9 @@ TEST_CASE_METHOD(CacheFixture, "a read-only cache, a full disk or no home gives 
   CHECK(cache().files().size() == 1);
 
   fs::permissions(folder.path(), fs::perms::owner_all);
-  for (const auto& file : fs::recursive_directory_iterator(folder.path()))
+  for (const auto& file : fs::recursive_directory_iterator(folder.path())) {
     permissions(file, fs::perms::owner_all);
+  }
 }
 
 TEST_CASE_METHOD(CacheFixture, "a failed compile caches nothing, and a later attempt may succeed") {

@@ -30,8 +30,9 @@ TEST_CASE_METHOD(Ranks, "32 processes that ask for one cold key compile it once"
     std::ofstream(folder / "compiles", std::ios::app) << 'x';
     std::this_thread::sleep_for(300ms);
   };
-  for (const Child& child : start(32, [&](int) { return is_served_right(0); }))
+  for (const Child& child : start(32, [&](int) { return is_served_right(0); })) {
     CHECK(child.succeeds());
+  }
   CHECK(read_text_file(folder / "compiles") == "x");
 }
 

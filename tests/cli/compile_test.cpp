@@ -38,8 +38,9 @@ TEST_CASE_METHOD(Cli, "compile shows the assembled source and the PTX") {
 
 TEST_CASE_METHOD(Cli, "a template saved on Windows hits the entry of a clean one") {
   std::string saved = "\xEF\xBB\xBF";
-  for (const char c : read_text_file("examples/axpy.cu"))
+  for (const char c : read_text_file("examples/axpy.cu")) {
     saved += c == '\n' ? "\r\n" : std::string(1, c);
+  }
   saved.resize(saved.size() - 2);
   check_contains(compile({}).out, {"compiled"});
   check_contains(compile({}, folder.write("axpy.cu", saved)).out, {"cached"});

@@ -140,8 +140,9 @@ TEST_CASE_METHOD(Nvrtc, "explain names the part that differs from the nearest en
     if (!option.empty()) words.push_back(option);
     const json request = report(words)["requests"][0];
     std::string found = request["hit"] ? "hit" : "miss";
-    for (const json& difference : request["differences"])
+    for (const json& difference : request["differences"]) {
       found += ", " + difference.value("part", "");
+    }
     return found;
   };
   CHECK(parts("sm_90", "v=1") == "hit");

@@ -78,12 +78,14 @@ TEMPLATE_TEST_CASE("every form of atomic update loses nothing", "[device]", i8, 
   const int capacity = (1 << std::min(limits<TestType>::digits, 12)) - 2;
   for (const int block : {1, 33, 64, 255, 1024}) {
     for (const int size : {1, 2, 7, 300}) {
-      for (const Form form : adds)
+      for (const Form form : adds) {
         check_scatter<TestType>(random_scatter(form, block, size, capacity));
+      }
       for (const Form form : {Form::max, Form::min}) {
         Scatter scatter = random_scatter(form, block, size, capacity);
-        for (float& value : scatter.values)
+        for (float& value : scatter.values) {
           value = limits<TestType>::is_signed ? 5 * value - 5 : value;
+        }
         check_scatter<TestType>(scatter);
       }
     }

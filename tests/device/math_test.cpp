@@ -69,8 +69,9 @@ TEST_CASE("float math keeps its error bounds for all 2^32 arguments", "[gpu]") {
 
 TEMPLATE_TEST_CASE("small float math is float math rounded once", "[device]", half, bf16) {
   std::vector<TestType> x;
-  for (unsigned bits = 0; bits < 65536; bits += 7)
+  for (unsigned bits = 0; bits < 65536; bits += 7) {
     x.push_back(TestType::from_bits(static_cast<u16>(bits)));
+  }
   const FloatFormat& format = FloatFormat::of<TestType>();
   for (const Bound& bound : bounds) {
     const auto y = apply_on_device(bound.function, x);

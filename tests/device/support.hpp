@@ -58,8 +58,9 @@ inline std::vector<int> block_sizes() {
   std::vector<int> sizes;
   for (int size = 1; size <= 1024; ++size) {
     const int rest = size % width;
-    if (all || size <= 2 * width || rest == 0 || rest == size / width * 7 % width)
+    if (all || size <= 2 * width || rest == 0 || rest == size / width * 7 % width) {
       sizes.push_back(size);
+    }
   }
   return sizes;
 }

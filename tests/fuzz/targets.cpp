@@ -31,16 +31,18 @@ bool may_name_outside_file(std::string_view text) {
   for (std::size_t at = 0; (at = text.find('/', at)) != std::string_view::npos; ++at) {
     const bool starts_path = at == 0 || !is_word_character(text[at - 1]);
     const char next = at + 1 < text.size() ? text[at + 1] : ' ';
-    if (starts_path && (is_word_character(next) || next == '.' || next == '"' || next == '$'))
+    if (starts_path && (is_word_character(next) || next == '.' || next == '"' || next == '$')) {
       return true;
+    }
   }
   return contains(text, "..") || contains(text, "\\u002");
 }
 
 bool plans(const auto& read, std::string_view text) {
   Workload workload;
-  if (may_name_outside_file(text) || !accepts([&] { read(text, "/absent/input", workload); }))
+  if (may_name_outside_file(text) || !accepts([&] { read(text, "/absent/input", workload); })) {
     return false;
+  }
   workload.items.resize(std::min<std::size_t>(workload.items.size(), 4));
   const std::vector<Job> jobs = plan_jobs(workload, {}, [] { return Target::parse("sm_90"); });
   return std::ranges::all_of(jobs, [](const Job& job) { return job.mistake.empty(); });

@@ -59,8 +59,9 @@ TEST_CASE("large: small inputs broadcast to a huge output, and its rows and colu
   const Buffer<u8> y(jit().device(), side * side);
   Elementwise(jit(), {.inputs = {"a", "b"}, .outputs = {"y"}, .body = "y = a + b;"})(
       {a, b}, {y.view({side, side})});
-  for (const int64_t i : samples_of(side * side))
+  for (const int64_t i : samples_of(side * side)) {
     CHECK(element_of(y, i) == i / side % 100 + i % side % 7);
+  }
 
   for (const int axis : {0, 1}) {
     const Tensor sums(DType::i64, {side});
@@ -75,8 +76,9 @@ TEST_CASE("large: small inputs broadcast to a huge output, and its rows and colu
   const Buffer<u8> turned(jit().device(), side * side);
   Elementwise(jit(), {.inputs = {"x"}, .outputs = {"y"}, .body = "y = x;"})(
       {{y.data(), {side, side}, {1, side}}}, {turned.view({side, side})});
-  for (const int64_t i : samples_of(side * side))
+  for (const int64_t i : samples_of(side * side)) {
     CHECK(element_of(turned, i) == i % side % 100 + i / side % 7);
+  }
 }
 
 TEST_CASE("large: a few updates to a huge tensor", "[gpu]") {

@@ -58,8 +58,9 @@ TEST_CASE("plan: every template compiles for every GPU target, with no warning")
     const Jit jit = jit_for(target);
     for (const Plan& plan : sample_plans(jit)) {
       CAPTURE(target, plan.schedule);
-      for (const Stage& stage : plan.stages)
+      for (const Stage& stage : plan.stages) {
         CHECK(jit.compile(stage.request, jit.target()).binary->log.empty());
+      }
     }
   }
 }

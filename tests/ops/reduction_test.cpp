@@ -77,8 +77,9 @@ std::string check_softmax(const Tensor& x, const std::vector<int>& axes, const T
   const Rows rows(x, axes);
   const Numbers shift = rows.each(log_sum_exp_of);
   Numbers expected = x.initial();
-  for (std::size_t i = 0; double& value : expected)
+  for (std::size_t i = 0; double& value : expected) {
     value = std::exp(value - shift[rows.row_of[i++]]);
+  }
   const Reduction op(jit(), definitions::softmax(axes));
   op({x}, {y});
   y.check_near(expected, [&](int64_t i) { return expected[i] * 4 * rounding_of(x.view().dtype); });
@@ -272,8 +273,9 @@ TEST_CASE("reduction: dividing by a row's value gives what division does", "[dev
                                        store("z", "x / (float)(m) / (m * 0 + 2) * 3 /* / m */")}});
   Random random(7);
   Numbers numbers = {0, -0.0, infinity, -infinity, std::nan(""), 3e38, -1e-30, 1, 3, 6, -49};
-  while (numbers.size() < 128)
+  while (numbers.size() < 128) {
     numbers.push_back(std::ldexp(random.normal(), static_cast<int>(random.between(-45, 45))));
+  }
   Numbers divisors = numbers;
   divisors.back() = 1e-42;
   const Tensor x(DType::f32, {128}, numbers), d(DType::f32, {128, 1}, divisors);

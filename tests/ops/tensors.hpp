@@ -126,8 +126,9 @@ class Tensor {
         memory_(jit().device(), 0) {
     int64_t lowest = 0;
     int64_t highest = 0;
-    if (!offsets_.empty())
+    if (!offsets_.empty()) {
       std::tie(lowest, highest) = std::pair(std::ranges::min(offsets_), std::ranges::max(offsets_));
+    }
     const auto size = static_cast<int64_t>(size_of(type));
     const int64_t first = guard_bytes + (place.offset - lowest) * size;
     for (int64_t& offset : offsets_) offset = first + offset * size;
@@ -174,8 +175,9 @@ class Tensor {
   Numbers read() const {
     std::vector<unsigned char> now = memory_.read();
     const Numbers values = decode(now);
-    for (const int64_t offset : offsets_)
+    for (const int64_t offset : offsets_) {
       std::memcpy(&now[offset], &bytes_[offset], size_of(view_.dtype));
+    }
     CHECK((now == bytes_));
     return values;
   }

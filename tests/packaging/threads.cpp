@@ -62,8 +62,9 @@ int main(int /*argc*/, char** argv) try {
   std::atomic<int> right = 0;
   std::vector<std::thread> running;
   running.reserve(threads);
-  for (int i = 0; i < threads; ++i)
+  for (int i = 0; i < threads; ++i) {
     running.emplace_back([&, i] { right += sums_are_right(shared, i) ? 1 : 0; });
+  }
   for (std::thread& thread : running) thread.join();
 
   const kiln::Counters counters = shared.jit.counters();

@@ -62,8 +62,9 @@ TEST_CASE_METHOD(Recordings, "any bytes of a source come back exactly") {
   std::vector<Digest> recorded;
   for (int i = 0; i < 50; ++i) {
     Source source = source_with("");
-    while (source.text.size() < 60)
+    while (source.text.size() < 60) {
       source.text += static_cast<char>(1 + random() % (i % 2 == 0 ? 127 : 255));
+    }
     record(source);
     recorded.push_back(digest_of(source));
   }

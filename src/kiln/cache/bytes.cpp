@@ -8,8 +8,9 @@ namespace kiln {
 std::string_view after_format_line(std::string_view bytes, std::string_view line) {
   if (bytes.starts_with(line)) return bytes.substr(line.size());
   const std::string_view format = line.substr(0, line.rfind(' ') + 1);
-  if (bytes.size() < line.size() || !bytes.starts_with(format))
+  if (bytes.size() < line.size() || !bytes.starts_with(format)) {
     fail("it is not a {}", trim(format));
+  }
   fail("it is damaged or from a newer kiln; this one reads \"{}\"", trim(line));
 }
 

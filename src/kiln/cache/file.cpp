@@ -65,8 +65,9 @@ void File::write(std::uint64_t offset, std::string_view bytes) const {
 }
 
 void File::truncate(std::uint64_t size) const {
-  if (::ftruncate(descriptor_.get(), static_cast<off_t>(size)) != 0)
+  if (::ftruncate(descriptor_.get(), static_cast<off_t>(size)) != 0) {
     fail_with_errno("write", path_);
+  }
 }
 
 void File::lock(std::uint32_t slot, std::chrono::milliseconds patience) {

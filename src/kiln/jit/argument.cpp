@@ -67,8 +67,9 @@ std::string declaration(const Parameter& parameter) {
 [[noreturn]] void fail_count(const KernelSymbol& kernel, std::size_t count) {
   std::vector<std::string> declarations;
   declarations.reserve(kernel.parameters.size());
-  for (const Parameter& parameter : kernel.parameters)
+  for (const Parameter& parameter : kernel.parameters) {
     declarations.push_back(declaration(parameter));
+  }
   fail("kernel '{}' takes {} arguments ({}), but got {}", kernel.name, declarations.size(),
        fmt::join(declarations, ", "), count);
 }

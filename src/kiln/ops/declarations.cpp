@@ -120,8 +120,9 @@ Request request_for(const std::string& name, const Formula& formula, Values valu
 Value body_of(const Formula& formula, const std::string& code) {
   const std::vector<std::string> names = names_in(code);
   for (const std::string& output : formula.outputs) {
-    if (std::ranges::count(names, output) == 0)
+    if (std::ranges::count(names, output) == 0) {
       fail("the body never assigns the output '{}'", output);
+    }
   }
   return Value::concat({Code{code, "body"}, ";"});
 }

@@ -50,8 +50,9 @@ TensorView read_tensor(const Field& field) {
 
 std::vector<TensorView> read_tensors(const std::optional<Field>& list) {
   std::vector<TensorView> tensors;
-  for (const Field& item : list ? list->items() : std::vector<Field>())
+  for (const Field& item : list ? list->items() : std::vector<Field>()) {
     tensors.push_back(read_tensor(item));
+  }
   return tensors;
 }
 

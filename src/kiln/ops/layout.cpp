@@ -46,8 +46,9 @@ void append_group(std::vector<std::uint64_t>& words, const AxisGroup& group, boo
     wide ? append_divider(static_cast<u64>(size)) : append_divider(static_cast<u32>(size));
   }
   for (std::size_t slot = 0; slot < group.axes.front().strides.size(); ++slot) {
-    for (const Axis& axis : group.axes)
+    for (const Axis& axis : group.axes) {
       words.push_back(static_cast<std::uint64_t>(axis.strides[slot]));
+    }
   }
 }
 
@@ -66,8 +67,9 @@ int64_t power_of_two_from(int64_t n) {
 int64_t OperandLayout::distinct_elements() const {
   if (role != Role::input && role != Role::output) return 0;
   int64_t count = 1;
-  for (int axis = 0; axis < view.rank(); ++axis)
+  for (int axis = 0; axis < view.rank(); ++axis) {
     count *= view.strides[axis] != 0 ? view.shape[axis] : 1;
+  }
   return count;
 }
 

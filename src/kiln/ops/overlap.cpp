@@ -125,8 +125,9 @@ void OverlapCheck::check_pair(const Formula& formula, const Call& call, std::siz
                               std::size_t other) const {
   const TensorView& written = call.tensor(output);
   const TensorView& touched = call.tensor(other);
-  if ((may_overwrite_[other] && same_view(written, touched)) || interleave(written, touched))
+  if ((may_overwrite_[other] && same_view(written, touched)) || interleave(written, touched)) {
     return;
+  }
   fail("the output '{}' ({}) overlaps '{}' ({}){}", formula.tensor_name(output), to_string(written),
        formula.tensor_name(other), to_string(touched),
        may_overwrite_[other] ? "; to work in place, both must be the same view" : "");

@@ -52,8 +52,9 @@ void Passes::analyse(const ReductionStep& step, const ReductionSpec& spec) {
     const auto used = std::ranges::find(spec.steps, name, &ReductionStep::name);
     if (used == spec.steps.end()) continue;
     const auto index = static_cast<std::size_t>(used - spec.steps.begin());
-    if (index >= steps_.size())
+    if (index >= steps_.size()) {
       fail("the step '{}' uses '{}' before it is defined", step.name, name);
+    }
     analysed.uses.insert(index);
     analysed.known_in = std::max(analysed.known_in, steps_[index].known_in);
   }
@@ -192,8 +193,9 @@ Value Passes::code(const std::set<std::string>& row_outputs) const {
   Steps for_rows;
   for (std::size_t index = 0; index < steps_.size(); ++index) {
     const ReductionStep& step = steps_[index].step;
-    if (step.kind == Kind::store)
+    if (step.kind == Kind::store) {
       (row_outputs.contains(step.name) ? for_rows : for_elements).insert(index);
+    }
   }
   branch(count(), stores(for_elements));
   branch("ops::row_pass", stores(for_rows));

@@ -3,10 +3,11 @@
 #include "kiln/core/fail.hpp"
 #include "kiln/ops/chunking.hpp"
 #include "kiln/ops/declarations.hpp"
+#include "kiln/ops/held_rows.hpp"
 #include "kiln/ops/passes.hpp"
 #include "kiln/ops/planner.hpp"
-#include "kiln/ops/reduction_schedules.hpp"
 #include "kiln/ops/rewriting.hpp"
+#include "kiln/ops/streamed_rows.hpp"
 
 namespace kiln::ops {
 namespace {
@@ -24,8 +25,9 @@ std::vector<int> reduced_axes(const std::vector<int>& given, const Dims& shape) 
   std::vector<int> axes;
   for (const int axis : given) {
     axes.push_back(normalize_axis(axis, shape));
-    if (std::ranges::count(axes, axes.back()) > 1)
+    if (std::ranges::count(axes, axes.back()) > 1) {
       fail("the axis {} is reduced twice", axes.back());
+    }
   }
   return axes;
 }
@@ -45,8 +47,9 @@ TensorView with_all_axes(const std::string& name, const TensorView& output, cons
         name, to_string(output), to_string(shape), to_string(kept), to_string(with_ones));
   }
   Dims strides = with_ones;
-  for (int own = 0; const int axis : other_axes(shape, reduced))
+  for (int own = 0; const int axis : other_axes(shape, reduced)) {
     strides[axis] = output.strides[own++];
+  }
   return {output.data, output.dtype, with_ones, strides};
 }
 
@@ -103,8 +106,9 @@ class ReductionPlanner final : public Planner {
     staged = slots_to_stage(layout);
     if (!staged.empty()) choose_chunks(layout, main, Edges::none, 1);
     const ReductionWork streamed = work(fused_);
-    if (auto held = plan_held(streamed.reads() > 1 ? work(apart_) : streamed))
+    if (auto held = plan_held(streamed.reads() > 1 ? work(apart_) : streamed)) {
       return std::move(*held);
+    }
     return plan_streamed(streamed);
   }
 

@@ -97,10 +97,12 @@ class ScatterPlanner final : public Planner {
  private:
   Plan choose(const ScatterWork& work) const {
     const bool order_matters = spec_.reducer == Reducer::sum && is_float(work.output.dtype);
-    if (order_matters && spec_.accumulation == Accumulation::deterministic)
+    if (order_matters && spec_.accumulation == Accumulation::deterministic) {
       return plan_grouped(work);
-    if (order_matters && spec_.accumulation == Accumulation::native)
+    }
+    if (order_matters && spec_.accumulation == Accumulation::native) {
       return plan_atomic(work, false);
+    }
 
     const int64_t updates = element_count(work.layout.shape);
     const int64_t slice = work.layout.group(work.slice_axes(), std::nullopt).count();

@@ -73,8 +73,9 @@ void read(const Field& field, std::string& text) { text = field.text(); }
 void read(const Field& field, bool& flag) { flag = field.flag(); }
 
 void read(const Field& field, int& axis) {
-  if (field.integer() < -max_rank || field.integer() >= max_rank)
+  if (field.integer() < -max_rank || field.integer() >= max_rank) {
     field.reject("there is no such axis");
+  }
   axis = static_cast<int>(field.integer());
 }
 

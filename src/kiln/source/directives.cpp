@@ -55,8 +55,9 @@ class Scanner {
   }
 
   void remember_words(std::string_view text) {
-    for (std::string& word : possible_file_names(text))
+    for (std::string& word : possible_file_names(text)) {
       found_.macro_words.push_back(std::move(word));
+    }
   }
 
   static constexpr std::size_t longest_path = 4096;

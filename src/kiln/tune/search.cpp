@@ -26,8 +26,9 @@ class Backup {
   }
 
   void restore() const {
-    for (const auto& [original, copy] : saved_)
+    for (const auto& [original, copy] : saved_) {
       device_.copy(original, copy.data(), copy.size(), stream_);
+    }
   }
 
  private:
@@ -83,8 +84,9 @@ class Search {
     for (int round = 0; round < rounds; ++round) {
       const double cutoff = best().trial.seconds * hopeless_ratio;
       for (Candidate& candidate : candidates_) {
-        if (!candidate.works() || (round >= rounds_for_all && candidate.trial.seconds > cutoff))
+        if (!candidate.works() || (round >= rounds_for_all && candidate.trial.seconds > cutoff)) {
           continue;
+        }
         if (const auto seconds = time(candidate)) candidate.add_sample(*seconds);
       }
     }
@@ -160,8 +162,9 @@ Tuned search(const Jit& jit, const TuningSpace& space, const TunedCall& call) {
   try {
     jit.device(call.launch.stream).synchronize(call.launch.stream);
   } catch (const VendorError& error) {
-    if (!contains(error.details().code, "CAPTURE") && !contains(error.details().code, "Capture"))
+    if (!contains(error.details().code, "CAPTURE") && !contains(error.details().code, "Capture")) {
       throw;
+    }
     fail("tuning waits for the device, so call Tuner::tune before the stream is captured");
   }
   return Search(jit, space, call).run();

@@ -33,8 +33,9 @@ class ManifestEntry {
   std::vector<Source> sources(std::uint64_t index, const Target& target) const {
     if (!request_) return sources_for_call(substitute(entry_, matrix_[index]), target);
     Request request = *request_;
-    for (const auto& [name, value] : matrix_[index])
+    for (const auto& [name, value] : matrix_[index]) {
       request.values.emplace(name, read_value(value));
+    }
     return {assemble(request)};
   }
 

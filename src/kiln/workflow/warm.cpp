@@ -68,8 +68,9 @@ WarmReport warm(std::span<const Job> jobs, std::span<const Entry> tuning_results
                 const WarmOptions& options) {
   BinaryStore store(for_building(options.config));
   WarmReport report;
-  for (const Entry& tuning : tuning_results)
+  for (const Entry& tuning : tuning_results) {
     add_tuning(report, tuning, store.storage(), options.goal);
+  }
 
   if (!report.failures.empty()) options.progress(report);
 

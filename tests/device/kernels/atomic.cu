@@ -25,8 +25,9 @@ template <class T>
 __global__ void scatter(int form, void* array, int size, const int* indices, const float* values) {
   const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
   const lane_mask mask = kiln::ballot(indices[i] >= 0);
-  if (indices[i] >= 0)
+  if (indices[i] >= 0) {
     update(static_cast<Form>(form), static_cast<T*>(array), size, indices[i], values[i], mask);
+  }
 }
 
 /// Adds i % 3 to each element i from 1 to 31.

@@ -64,8 +64,9 @@ KILN_HOST_DEVICE double ulp_between(float result, double truth) {
 KILN_HOST_DEVICE double error_of(Function function, float x, float result) {
   const double truth = true_value(function, x);
   if (truth != truth || result != result) return (truth != truth) == (result != result) ? 0 : 1e9;
-  if (result == truth || (::fabs(truth) > 0x1.fffffep127 && result == static_cast<float>(truth)))
+  if (result == truth || (::fabs(truth) > 0x1.fffffep127 && result == static_cast<float>(truth))) {
     return 0;
+  }
   if (function == Function::gelu && ::fabs(truth) < 0x1p-126 && result == 0) return 0;
   const double error = ulp_between(result, truth);
   return function == Function::gelu_tanh && x < 0 ? error + 3 * twice_u(::fmax(x, -11.0F)) : error;

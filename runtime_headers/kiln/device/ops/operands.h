@@ -15,8 +15,9 @@ KILN_DEVICE vec<T, Width> load_misaligned(const T* first) {
   const int skew = reinterpret_cast<u64>(first) / sizeof(T) % in_word;
   vec<T, in_word> ends;  // the last elements, then the first
   KILN_UNROLL
-  for (int j = 0; j < in_word; ++j)
+  for (int j = 0; j < in_word; ++j) {
     ends[j] = load<1, Hint>(first + j - skew + (j < skew ? Width : 0))[0];
+  }
   vec<u32, words> result;
   u32 low = bit_cast<u32>(ends);
   KILN_UNROLL

@@ -113,8 +113,9 @@ class Nvrtc final : public Compiler {
     }
     binary.image_digest = Digest::of(binary.image);
     add_symbols_to(binary, source, symbols_for(expressions, program));
-    for (KernelSymbol& kernel : binary.kernels)
+    for (KernelSymbol& kernel : binary.kernels) {
       kernel.resources = resources_in(log, kernel.lowered);
+    }
     return binary;
   }
 

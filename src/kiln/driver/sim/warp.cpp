@@ -70,8 +70,9 @@ void Warp::complete_meetings(const Library& library) {
     rest &= ~group;
     if (group == (first.mask & live)) complete(*this, group);
   }
-  if (ready == 0 && paused == 0 && unmasked != 0)
+  if (ready == 0 && paused == 0 && unmasked != 0) {
     complete(*this, hindmost_group(*this, unmasked, library));
+  }
 }
 
 }  // namespace kiln::sim
