@@ -64,11 +64,11 @@ void Passes::analyse(const ReductionStep& step, const ReductionSpec& spec) {
 
 void Passes::accumulate(std::size_t index, const ReductionSpec& spec) {
   Analysed& own = steps_[index];
-  const ReducerFacts& facts = facts_of(own.step.combiner);
+  const ReducerFacts facts = facts_of(own.step.combiner);
   // The mean comes from the same state as the variance, for nothing.
   const bool shares =
       reduces_by(own.step, Reducer::mean) && has_variance_of(spec, own.step.expression);
-  const ReducerFacts& state = shares ? facts_of(Reducer::variance) : facts;
+  const ReducerFacts state = shares ? facts_of(Reducer::variance) : facts;
   const std::string op = state.op.empty() ? "kiln_op_" + own.step.name : std::string(state.op);
 
   if (own.known_in == count()) passes_.emplace_back();

@@ -24,7 +24,7 @@ std::span<const ReducerFacts> all_reducers() {
   return facts;
 }
 
-const ReducerFacts& facts_of(const Combiner& combiner) {
+ReducerFacts facts_of(const Combiner& combiner) {
   static constexpr ReducerFacts custom{"operator", "", "as_is", "result", 8};
   const auto* reducer = std::get_if<Reducer>(&combiner);
   if (reducer == nullptr) return custom;

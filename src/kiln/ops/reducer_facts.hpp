@@ -25,7 +25,7 @@ struct ReducerFacts {
 std::span<const ReducerFacts> all_reducers();
 
 /// For a user's operator, `op` is empty: it is the name given to `define_operator`.
-const ReducerFacts& facts_of(const Combiner& combiner);
+ReducerFacts facts_of(const Combiner& combiner);
 
 /// The struct for a user's operator; nothing for a built-in reducer.
 Value define_operator(const Combiner& combiner, const std::string& name);

@@ -107,7 +107,7 @@ class ScanPlanner final : public Planner {
   explicit ScanPlanner(ScanSpec spec)
       : Planner(Formula::of(spec, spec.inputs, spec.outputs)), spec_(std::move(spec)) {
     formula().check_names({spec_.result});
-    const ReducerFacts& facts = facts_of(spec_.combiner);
+    const ReducerFacts facts = facts_of(spec_.combiner);
     if (!facts.is_plain()) fail("a scan cannot combine by {}", facts.name);
     const std::string value =
         spec_.value.empty() && !spec_.inputs.empty() ? spec_.inputs.front() : spec_.value;
