@@ -31,6 +31,10 @@ TOKENS = (8, 1024)
 CACHES = ["KILN_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "CUDA_CACHE_PATH"]
 
 
+def use_caches_in(folder: str) -> None:
+    os.environ.update(dict.fromkeys(CACHES, folder))
+
+
 def wall_seconds(action: Callable[[], object], calls: int = 1) -> float:
     torch.cuda.synchronize()
     start = time.perf_counter()
@@ -90,12 +94,14 @@ def main() -> None:
     print(f"{torch.cuda.get_device_name()}, transformers {transformers.__version__}\n")
     print("| model | run by | first call, s | steady, ms | GPU, ms | error | operations in kiln |")
     print("|---" * 7 + "|")
+    os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"  # so that no import starts CUDA before a fork
+    processes = multiprocessing.get_context("forkserver")
+    processes.set_forkserver_preload(["torch", "transformers.models.llama.modeling_llama"])
     for name in MODELS:
         for runner in options.runners:
-            spawn = multiprocessing.get_context("spawn")
-            with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, spawn) as process:
-                os.environ.update(dict.fromkeys(CACHES, folder))
-                print(process.submit(measure, name, runner, options.kernels).result(), flush=True)
+            with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, processes) as pool:
+                pool.submit(use_caches_in, folder).result()
+                print(pool.submit(measure, name, runner, options.kernels).result(), flush=True)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,11 @@ struct Tile {
   static KILN_DEVICE int y(int k) { return (threadIdx.x + k * threads) / (tile_along / width); }
 
   KILN_DEVICE At<Args> at(int dx, int dy) const { return {arguments, across + dy, along + dx}; }
+  /// Past the edge it repeats the last run. With no branch, the runs share their index arithmetic.
+  KILN_DEVICE At<Args> run_at(int dx, int dy, int run) const {
+    return {arguments, min(across + dy, arguments.across.count() - run),
+            min(along + dx, arguments.along.count() - 1)};
+  }
   KILN_DEVICE bool has(int dx, int dy) const {
     return along + dx < arguments.along.count() && across + dy < arguments.across.count();
   }
@@ -43,10 +48,10 @@ KILN_DEVICE void stage(const Tile& tile, ChunkOf<width> (&chunks)[chunks_per_thr
   const auto y = [](int k) -> int {
     return (threadIdx.x + k * threads) % (tile_across / run) * run;
   };
-  vec<T, run> runs[runs_per_thread]{};
+  vec<T, run> runs[runs_per_thread];
   KILN_UNROLL
   for (int k = 0; k < runs_per_thread; ++k) {
-    if (tile.has(x(k), y(k))) runs[k] = load<run>(Kind::address(tile.at(x(k), y(k))));
+    runs[k] = load<run>(Kind::address(tile.run_at(x(k), y(k), run)));
   }
   KILN_UNROLL
   for (int k = 0; k < runs_per_thread; ++k) {

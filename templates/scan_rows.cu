@@ -29,6 +29,12 @@ struct Stretch {
   Index across;
   Index start;
   Index count;
+
+  /// `number` counts in the scan's direction.
+  template <int Width>
+  KILN_DEVICE At<Args> at(Index number) const {
+    return {arguments, across, start + (reverse ? count - 1 - number : number) * Width};
+  }
 };
 
 /// Up to `Count` chunks for each thread of a team. Each warp has a contiguous part of the tile.
@@ -80,11 +86,7 @@ class Tile {
 
   KILN_DEVICE bool has(int k) const { return first_ + k * lanes() < stretch_.count; }
 
-  KILN_DEVICE At<Args> at(int k) const {
-    const Index number = first_ + k * lanes();
-    const Index chunk = reverse ? stretch_.count - 1 - number : number;
-    return {stretch_.arguments, stretch_.across, stretch_.start + chunk * Width};
-  }
+  KILN_DEVICE At<Args> at(int k) const { return stretch_.template at<Width>(first_ + k * lanes()); }
 
   KILN_DEVICE void scan_in_warp(int k) {
     Array<T, Width>& values = in_chunk_[k];
@@ -146,9 +148,32 @@ KILN_DEVICE void scan_whole(const Row& row, Index chunks) {
   scan_edge(row.closing, carry);
 }
 
+/// In any order, which saves all but one of a tile's warp scans.
+template <int Width>
+KILN_DEVICE T unordered_total(const Stretch& body, Index first) {
+  const auto number = [&](int k) { return first + k * threads + Index(threadIdx.x); };
+  ChunkOf<Width> chunks[unroll];
+  KILN_UNROLL
+  for (int k = 0; k < unroll; ++k) {
+    if (number(k) < body.count) chunks[k].load(body.template at<Width>(number(k)));
+  }
+  T total = Op::identity<T>();
+  KILN_UNROLL
+  for (int k = 0; k < unroll; ++k) {
+    if (number(k) >= body.count) break;
+    total = Op{}(total,
+                 fold_pairwise<0, Width, Op>(
+                     chunks[k].map(body.template at<Width>(number(k)), formula::Before{}).items));
+  }
+  return block_reduce<threads>(total, Op{});
+}
+
 template <int Width>
 KILN_DEVICE void publish_total(const Row& row, int tile, Published<T>* totals) {
-  T total = Tile<Width, unroll>(row.body, Index(tile) * (threads * unroll)).total();
+  constexpr bool commutes = is_one_of_v<Op, sum_op, product_op, max_op, min_op>;
+  const Index first = Index(tile) * (threads * unroll);
+  T total = commutes ? unordered_total<Width>(row.body, first)
+                     : Tile<Width, unroll>(row.body, first).total();
   if (has_edges && tile == 0) total = Op{}(Tile<1, 1>(row.opening, 0).total(), total);
   if (threadIdx.x == 0) totals[tile].write(total);
 }

@@ -95,7 +95,7 @@ TEST_CASE("scan: expressions before and after", "[device]") {
 
 TEST_CASE("scan: small floats add up in f32, in place too", "[device]") {
   const Tensor x(DType::bf16, {50'000}, Numbers{1}, {.offset = 3});
-  const ScanSpec spec = scan_of_x(0, false, false);
+  const ScanSpec spec = scan_of_x(0, false, GENERATE(false, true));
   Scan(jit(), spec)({x}, {x});
   x.check_near(scanned(x, spec, 0, std::plus()));
 }

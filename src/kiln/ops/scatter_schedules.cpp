@@ -16,11 +16,11 @@ using Argument = Stage::Argument;
 constexpr int64_t atomic_threads = 256;
 constexpr int64_t atomic_elements = 8;  // for each thread, in a batch
 constexpr int64_t bin_bytes = 32768;
-constexpr int64_t cache_slots = 1024;
+constexpr int64_t cache_bytes = 32768;
 
 /// Batches for one block: enough to pay for clearing and flushing its shared memory.
 constexpr int64_t bin_rounds = 32;
-constexpr int64_t cache_rounds = 4;
+constexpr int64_t cache_rounds = 8;
 constexpr int64_t least_blocks = 512;
 
 constexpr int64_t grouped_threads = 128;
@@ -142,16 +142,17 @@ Plan plan_atomic(const ScatterWork& work, bool through_floats) {
   const int64_t rounds = std::clamp<int64_t>(batches / least_blocks, 1,
                                              fits_in_bins(work) ? bin_rounds : cache_rounds);
 
-  Request request =
-      request_for("scatter_atomic", layout.formula,
-                  {{"formula", work.formula()},
-                   {"combining", "Combining::" + combining},
-                   {"threads", atomic_threads},
-                   {"width", layout.width},
-                   {"unroll", unroll},
-                   {"slots", fits_in_bins(work) ? bin_bytes / wide_bytes(work) : cache_slots},
-                   {"is_dense", work.span() == element_count(work.output.shape)},
-                   {"destination", through_floats ? DType::f32 : work.output.dtype}});
+  const int64_t widest = layout.needs_wide_index() ? 8 : wide_bytes(work);  // of a key and a value
+  Request request = request_for(
+      "scatter_atomic", layout.formula,
+      {{"formula", work.formula()},
+       {"combining", "Combining::" + combining},
+       {"threads", atomic_threads},
+       {"width", layout.width},
+       {"unroll", unroll},
+       {"slots", fits_in_bins(work) ? bin_bytes / wide_bytes(work) : cache_bytes / (2 * widest)},
+       {"is_dense", work.span() == element_count(work.output.shape)},
+       {"destination", through_floats ? DType::f32 : work.output.dtype}});
   request.kernels = {"kiln::ops::scatter_round"};
 
   Plan plan{.schedule = "atomics, " + combining + (through_floats ? ", through f32" : ""),

@@ -81,20 +81,21 @@ Plan plan_columns(const ReductionWork& work) {
   const int64_t length = layout.across.count();
   const bool is_narrow = layout.bytes_in_a_chunk() <= 4;
   const int64_t unroll = is_narrow && layout.width <= 2 ? 16 : work.chunks_for(streamed_bytes);
-  const auto with_down = [&](int64_t down) {
-    return Launch{.grid = divide_up(chunks, column_threads / down),
-                  .block = {column_threads / down, down}};
+  const auto with_down = [&](int64_t rows) {
+    return Launch{.grid = divide_up(chunks, column_threads / rows),
+                  .block = {column_threads / rows, rows}};
   };
 
   // A block takes at least a cache line across. More suits memory, but needs more parts to gather.
   const int64_t line =
       std::clamp<int64_t>(power_of_two_from(128 / layout.bytes_in_a_chunk()), 8, 64);
   const int64_t run = chunks >= 1024 && work.reads() == 1 ? std::max<int64_t>(line, 32) : line;
-  // Threads that share a column each get at least a batch of it.
-  const Launch launch =
-      with_down(std::min(column_threads / std::min(power_of_two_from(chunks), run),
-                         power_of_two_from(length / unroll / 2 + 1)));
-  const int64_t batches = length / (launch.block.y * unroll);
+  // Threads that share a column each get a batch of it, or several if that still fills the device.
+  const int64_t share = chunks * length >= 8 * unroll * device_threads ? 4 * unroll : unroll;
+  const int64_t down = std::min(column_threads / std::min(power_of_two_from(chunks), run),
+                                power_of_two_from(length / share / 2 + 1));
+  const Launch launch = with_down(down);
+  const int64_t batches = length / (down * unroll);
   const int64_t blocks = is_narrow ? 2 * column_blocks : column_blocks;
   const int64_t parts =
       batches <= 4 ? 1 : std::clamp<int64_t>(blocks / launch.grid.x, 1, batches / 2);
