@@ -28,6 +28,7 @@ constexpr bool is_dense = ${is_dense};
 /// The output, or a zeroed image of it in floats that `scatter_round` adds to it.
 using Destination = ${destination};
 
+using Key = unsigned_t<sizeof(Index)>;
 constexpr Index no_key = -1;
 
 template <class Value>
@@ -85,8 +86,6 @@ class Sink {
   }
 
  private:
-  using Key = unsigned_t<sizeof(Index)>;
-
   static KILN_DEVICE Wide* values() {
     KILN_SHARED Wide shared[slots];
     return shared;
@@ -130,6 +129,7 @@ struct Scatter {
   i64 axis_size;
   Index axis_stride;
   Index lowest;
+  Index window;
   Sink sink;
 
   /// Every lane of the warp must call it.
@@ -147,6 +147,9 @@ struct Scatter {
         values[j] = updates[j].value;
         if (!check_index(arguments, output_slot, updates[j].index, axis_size)) continue;
         keys[j] = Target::Place::offset(at, j) + Index(updates[j].index) * axis_stride - lowest;
+        if (Key(keys[j] - Index(blockIdx.y) * window) >= Key(window)) {
+          keys[j] = no_key;
+        }
       }
     }
 
@@ -166,15 +169,20 @@ struct Scatter {
   static constexpr int output_slot = Target::Place::slot;
 };
 
-/// A block takes `rounds` consecutive batches.
+/// A block takes `rounds` consecutive batches, and of their keys those in the window `blockIdx.y`.
 extern "C" __global__ void __launch_bounds__(threads)
     scatter_atomic(const Args arguments, float* image, i64 span, i64 lowest, i64 axis_size,
-                   i64 axis_stride, i64 rounds) {
+                   i64 axis_stride, i64 rounds, i64 window) {
   release_next_grid();
   T* output = static_cast<T*>(arguments.data[Scatter::output_slot]) + lowest;
   auto* destination = static_cast<Destination*>(is_same_v<Destination, T> ? (void*)output : image);
-  Scatter scatter{arguments,          destination,   axis_size,
-                  Index(axis_stride), Index(lowest), Sink(destination, Index(span))};
+  Scatter scatter{arguments,
+                  destination,
+                  axis_size,
+                  Index(axis_stride),
+                  Index(lowest),
+                  Index(window),
+                  Sink(destination, Index(span))};
   if constexpr (combining != Combining::slices) scatter.sink.open();
 
   const auto row = chunk_row<width, void>(arguments, 0);

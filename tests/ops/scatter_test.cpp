@@ -158,6 +158,14 @@ TEST_CASE("scatter: an index out of range writes nothing, and is reported", "[de
   }
 }
 
+TEST_CASE("scatter: many updates to an output that is larger than the cache", "[gpu]") {
+  Random random(4);
+  const int64_t size = 5'000'001;
+  check_scatter(
+      {.inputs = {"x"}}, random_indices(DType::i32, {size}, size, Spread::uniform, random),
+      Tensor::normal(DType::f16, {size}, random), Tensor::normal(DType::f16, {size}, random));
+}
+
 TEST_CASE("scatter: the deterministic mode gives the same bits each time", "[gpu]") {
   Random random(3);
   const Tensor index = random_indices(DType::i64, {2'000'000}, 1000, Spread::skewed, random);

@@ -23,6 +23,11 @@ constexpr int64_t bin_rounds = 32;
 constexpr int64_t cache_rounds = 8;
 constexpr int64_t least_blocks = 512;
 
+/// Atomics that miss the L2 cache are slower than reading the updates again for each part that
+/// fits.
+constexpr int64_t window_bytes = 16 << 20;
+constexpr int64_t max_windows = 4;
+
 constexpr int64_t grouped_threads = 128;
 constexpr int64_t grouped_unroll = 2;
 constexpr int block_bits = 4;
@@ -32,6 +37,14 @@ constexpr int64_t keys_per_thread = 4;
 
 int64_t wide_bytes(const ScatterWork& work) {
   return std::max<int64_t>(4, static_cast<int64_t>(size_of(work.output.dtype)));
+}
+
+int64_t window_count(const ScatterWork& work, DType destination) {
+  const int64_t windows =
+      divide_up(work.span() * static_cast<int64_t>(size_of(destination)), window_bytes);
+  return windows > 1 && windows <= max_windows && element_count(work.layout.shape) >= work.span()
+             ? windows
+             : 1;
 }
 
 struct Pairs {
@@ -142,6 +155,8 @@ Plan plan_atomic(const ScatterWork& work, bool through_floats) {
   const int64_t rounds = std::clamp<int64_t>(batches / least_blocks, 1,
                                              fits_in_bins(work) ? bin_rounds : cache_rounds);
 
+  const DType destination = through_floats ? DType::f32 : work.output.dtype;
+  const int64_t windows = in_slices ? 1 : window_count(work, destination);
   const int64_t widest = layout.needs_wide_index() ? 8 : wide_bytes(work);  // of a key and a value
   Request request = request_for(
       "scatter_atomic", layout.formula,
@@ -152,7 +167,7 @@ Plan plan_atomic(const ScatterWork& work, bool through_floats) {
        {"unroll", unroll},
        {"slots", fits_in_bins(work) ? bin_bytes / wide_bytes(work) : cache_bytes / (2 * widest)},
        {"is_dense", work.span() == element_count(work.output.shape)},
-       {"destination", through_floats ? DType::f32 : work.output.dtype}});
+       {"destination", destination}});
   request.kernels = {"kiln::ops::scatter_round"};
 
   Plan plan{.schedule = "atomics, " + combining + (through_floats ? ", through f32" : ""),
@@ -160,9 +175,9 @@ Plan plan_atomic(const ScatterWork& work, bool through_floats) {
   const Argument image = plan.reserve(through_floats ? work.span() * 4 : 0);
   plan.zeroed_bytes = plan.workspace_bytes;
   plan.add({request,
-            {.grid = divide_up(batches, rounds), .block = atomic_threads},
+            {.grid = {divide_up(batches, rounds), windows}, .block = atomic_threads},
             {Argument::layout(), image, work.span(), work.lowest(), work.output.shape[work.axis],
-             work.output.strides[work.axis], rounds}});
+             work.output.strides[work.axis], rounds, divide_up(work.span(), windows)}});
   if (through_floats && work.span() > 0) {
     plan.add({request,
               {.grid = divide_up(work.span(), atomic_threads * 8), .block = atomic_threads},
