@@ -1,10 +1,15 @@
-"""One way to check and time a workload, for kiln and its peers alike."""
+"""One way to check and time a workload, for kiln and its peers alike.
 
+Workloads run in many processes, which compile side by side and take turns on the GPU.
+"""
+
+import functools
 import multiprocessing
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +21,29 @@ from workloads import Workload
 sys.path.append(str(Path(__file__).parents[1] / "examples" / "torch_backend"))
 import kiln
 
+Listing = Callable[[], Sequence[Workload]]  # workloads hold lambdas, so each process lists its own
+PROCESSES = multiprocessing.get_context("spawn")
 COMPILED_PEERS: dict[str, dict[str, Any]] = {
     "compiled": {},
     "autotuned": {"max_autotune": True, "coordinate_descent_tuning": True},
 }
+
+
+gpu_lock: Any = None
+shared_jit = functools.cache(kiln.Jit)
+
+
+def start_worker(lock: Any) -> None:
+    global gpu_lock
+    gpu_lock = lock
+
+
+@contextmanager
+def turn_on_gpu() -> Iterator[None]:
+    with gpu_lock:
+        yield
+        torch.cuda.synchronize()
+        torch.cuda.empty_cache()
 
 
 def microseconds(action: Callable[[], object], milliseconds: int = 100) -> float:
@@ -52,58 +76,82 @@ def require_accuracy(name: str, own: Tensor, eager: Tensor, exact: Tensor) -> No
         raise ArithmeticError(f"{name}: kiln's result is off by up to {error.max().item()}")
 
 
-class Trial:
-    """A workload with its tensors, and kiln's result checked against float64."""
-
-    def __init__(self, workload: Workload, jit: kiln.Jit) -> None:
-        torch.manual_seed(0)
-        self.workload = workload
-        self.inputs = workload.inputs()
-        self.generator = kiln.Generator(jit, workload.generator, **workload.spec)
-
-        eager = results_of(workload, self.inputs)
-        if workload.in_place:
-            self.operands = (self.inputs[:-1], [self.inputs[-1].clone()], workload.scalars)
-        else:
-            self.operands = (self.inputs, [torch.empty_like(y) for y in eager], workload.scalars)
-        self.run_kiln()
-        doubles = [x.double() if x.is_floating_point() else x for x in self.inputs]
-        for results in zip(self.operands[1], eager, results_of(workload, doubles), strict=True):
-            require_accuracy(workload.name, *results)
-        self.bytes = sum(tensor.nbytes for tensor in self.inputs + eager)
-
-    def run_kiln(self) -> None:
-        self.generator(*self.operands)
-
-    def schedule(self) -> str:
-        return str(self.generator.plan(*self.operands)["schedule"])
-
-    def time_peer(self, peer: str, milliseconds: int = 100) -> float:
-        function = peer_function(self.workload, peer)
-        return microseconds(lambda: function(*self.inputs), milliseconds)
+def checked_call(workload: Workload, inputs: list[Tensor]) -> tuple[kiln.Generator, Any]:
+    """The generator and its operands, once its results have been held against float64."""
+    generator = kiln.Generator(shared_jit(), workload.generator, **workload.spec)
+    eager = results_of(workload, inputs)
+    if workload.in_place:
+        operands = (inputs[:-1], [inputs[-1].clone()], workload.scalars)
+    else:
+        operands = (inputs, [torch.empty_like(y) for y in eager], workload.scalars)
+    generator(*operands)
+    doubles = [x.double() if x.is_floating_point() else x for x in inputs]
+    for results in zip(operands[1], eager, results_of(workload, doubles), strict=True):
+        require_accuracy(workload.name, *results)
+    return generator, operands
 
 
-def peer_function(workload: Workload, peer: str) -> Callable[..., Any]:
-    if peer == "eager":
-        return workload.function
+def compile_for(workload: Workload, peer: str, when_compiled: Callable[[], object]) -> Any:
+    """torch.compile, with a hook between compiling and the first run, in which Inductor tunes."""
+
+    def inductor(graph: Any, inputs: Any) -> Any:
+        from torch._inductor.compile_fx import compile_fx
+
+        # What was tuned on a crowded GPU must not be kept.
+        options = COMPILED_PEERS[peer] | {"autotune_local_cache": False, "compile_threads": 1}
+        compiled = compile_fx(graph, inputs, config_patches=options)
+        when_compiled()
+        return compiled
+
     torch.compiler.reset()
-    # What was tuned while `precompile_peers` crowded the GPU must not be kept.
-    options = COMPILED_PEERS[peer] | {"autotune_local_cache": False}
-    compiled: Callable[..., Any] = torch.compile(workload.function, dynamic=False, options=options)
-    return compiled
+    return torch.compile(workload.function, backend=inductor, dynamic=False, fullgraph=True)
 
 
-def precompile_one(listing: Callable[[], Sequence[Workload]], number: int, peer: str) -> None:
-    torch._inductor.config.compile_threads = 1
+def rehearse(listing: Listing, number: int) -> None:
+    """Coordinate descent compiles as it goes. This leaves most of those kernels in the cache."""
     workload = listing()[number]
-    peer_function(workload, peer)(*workload.inputs())
+    compile_for(workload, "autotuned", lambda: None)(*workload.inputs())
+    torch.cuda.synchronize()
     torch.cuda.empty_cache()
 
 
-def precompile_peers(listing: Callable[[], Sequence[Workload]], peers: Sequence[str]) -> None:
-    """Fills Inductor's caches on every core. `listing` is called in other processes."""
-    jobs = [(n, peer) for peer in reversed(peers) if peer != "eager" for n in range(len(listing()))]
-    workers = min(os.cpu_count() or 1, 12)  # each holds its tensors on the GPU
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
-        for job in [pool.submit(precompile_one, listing, *job) for job in jobs]:
-            job.result()
+def time_compiled(workload: Workload, peer: str, inputs: list[Tensor], milliseconds: int) -> float:
+    with ExitStack() as turn:
+        function = compile_for(workload, peer, lambda: turn.enter_context(turn_on_gpu()))
+        return microseconds(lambda: function(*inputs), milliseconds)
+
+
+def measure(listing: Listing, peers: list[str], milliseconds: int, number: int) -> dict[str, Any]:
+    workload = listing()[number]
+    with turn_on_gpu():
+        torch.manual_seed(0)
+        inputs = workload.inputs()
+        generator, operands = checked_call(workload, inputs)
+        own = microseconds(lambda: generator(*operands), milliseconds)
+        times = {"eager": microseconds(lambda: workload.function(*inputs), milliseconds)}
+    for peer in filter(COMPILED_PEERS.__contains__, peers):
+        times[peer] = time_compiled(workload, peer, inputs, milliseconds)
+    return {
+        "kiln_us": own,
+        "peers_us": times,
+        "bytes": sum(tensor.nbytes for tensor in (*inputs, *operands[1])),
+        "schedule": generator.plan(*operands)["schedule"],
+    }
+
+
+def measure_all(listing: Listing, peers: list[str], milliseconds: int) -> Iterator[dict[str, Any]]:
+    """A row for each workload, in order. Eager PyTorch is always among the peers."""
+    numbers = range(len(listing()))
+    workers = min(os.cpu_count() or 1, 13)  # each holds its tensors on the GPU
+    with ProcessPoolExecutor(workers, PROCESSES, start_worker, (PROCESSES.Lock(),)) as pool:
+        if "autotuned" in peers:
+            list(pool.map(functools.partial(rehearse, listing), numbers))
+        bandwidth = pool.submit(copy_bandwidth).result()
+        print(
+            f"{torch.cuda.get_device_name()}, copying at {bandwidth / 1000:.0f} GB/s\n", flush=True
+        )
+        for row in pool.map(functools.partial(measure, listing, peers, milliseconds), numbers):
+            yield row | {
+                "floor_us": row["bytes"] / bandwidth,
+                "best_peer_us": min(row["peers_us"].values()),
+            }

@@ -5,13 +5,17 @@ import multiprocessing
 import os
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
-import harness  # noqa: F401  (puts the back end on the path)
 import torch
 import transformers
+from harness import PROCESSES  # first, since it puts the back end on the path
+
+# isort: split
 from backend import Backend
 from torch.profiler import ProfilerActivity, profile
 
@@ -28,11 +32,7 @@ MODELS: dict[str, Callable[[], Any]] = {
     "GPT-2": lambda: transformers.GPT2LMHeadModel(transformers.GPT2Config(n_layer=4)),
 }
 TOKENS = (8, 1024)
-CACHES = ["KILN_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR", "CUDA_CACHE_PATH"]
-
-
-def use_caches_in(folder: str) -> None:
-    os.environ.update(dict.fromkeys(CACHES, folder))
+CACHES = ["KILN_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR"]
 
 
 def wall_seconds(action: Callable[[], object], calls: int = 1) -> float:
@@ -50,8 +50,18 @@ def kernel_microseconds(action: Callable[[], object], calls: int = 30) -> dict[s
     return {event.key: event.self_device_time_total / calls for event in profiler.key_averages()}
 
 
+@contextmanager
+def turn_alone(all_ready: Any, lock: Any) -> Iterator[None]:
+    """Each model and runner has its own process and empty caches, and the machine to itself."""
+    torch.cuda.synchronize()
+    all_ready.wait()
+    with lock, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        os.environ.update(dict.fromkeys(CACHES, folder))
+        yield
+
+
 @torch.no_grad()
-def measure(name: str, runner: str, show_kernels: bool) -> str:
+def measure(name: str, runner: str, turn: Callable[[], Any], show_kernels: bool) -> str:
     torch.manual_seed(0)
     with torch.device("cuda"):
         model = MODELS[name]().eval().bfloat16()
@@ -61,16 +71,19 @@ def measure(name: str, runner: str, show_kernels: bool) -> str:
         return model(ids, use_cache=False).logits
 
     eager = forward(tokens)
-    backend = Backend() if runner == "kiln" else runner
-    run = forward if runner == "eager" else torch.compile(forward, backend=backend, fullgraph=True)
-    first = wall_seconds(lambda: run(tokens))
-    steady = min(wall_seconds(lambda: run(tokens), 10) for _ in range(5))
-    kernels = kernel_microseconds(lambda: run(tokens))
+    with turn():
+        backend = Backend() if runner == "kiln" else runner
+        run = torch.compile(forward, backend=backend, fullgraph=True, disable=runner == "eager")
+        first = wall_seconds(lambda: run(tokens))
+        steady = min(wall_seconds(lambda: run(tokens), 10) for _ in range(5))
+        kernels = kernel_microseconds(lambda: run(tokens))
 
-    result = run(tokens)
-    model.float()
-    exact = forward(tokens)
-    error, allowed = (float((y - exact).norm() / exact.norm()) for y in (result, eager))
+        result = run(tokens)
+        model.float()
+        exact = forward(tokens)
+        error, allowed = (float((y - exact).norm() / exact.norm()) for y in (result, eager))
+        del result, exact
+        torch.cuda.empty_cache()
     if not error <= 1.5 * allowed:
         raise ArithmeticError(f"{name} with {runner} is off by {error}, and eagerly by {allowed}")
 
@@ -91,17 +104,17 @@ def main() -> None:
     parser.add_argument("--kernels", action="store_true", help="list each kernel's time")
     options = parser.parse_args()
 
-    print(f"{torch.cuda.get_device_name()}, transformers {transformers.__version__}\n")
-    print("| model | run by | first call, s | steady, ms | GPU, ms | error | operations in kiln |")
-    print("|---" * 7 + "|")
-    os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"  # so that no import starts CUDA before a fork
-    processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(["torch", "transformers.models.llama.modeling_llama"])
-    for name in MODELS:
-        for runner in options.runners:
-            with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, processes) as pool:
-                pool.submit(use_caches_in, folder).result()
-                print(pool.submit(measure, name, runner, options.kernels).result(), flush=True)
+    jobs = [(name, runner) for name in MODELS for runner in options.runners]
+    with multiprocessing.Manager() as shared, ProcessPoolExecutor(len(jobs), PROCESSES) as pool:
+        turn = partial(turn_alone, shared.Barrier(len(jobs), timeout=600), shared.Lock())
+        rows = [pool.submit(measure, name, runner, turn, options.kernels) for name, runner in jobs]
+        print(f"{torch.cuda.get_device_name()}, transformers {transformers.__version__}\n")
+        print(
+            "| model | run by | first call, s | steady, ms | GPU, ms | error | operations in kiln |"
+        )
+        print("|---" * 7 + "|")
+        for row in rows:
+            print(row.result(), flush=True)
 
 
 if __name__ == "__main__":
