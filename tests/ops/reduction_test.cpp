@@ -213,6 +213,17 @@ TEST_CASE("reduction: each reducer, a user's operator, and steps that use earlie
   CHECK(scaled.read() == Numbers{100'002.0 * 200'004, 0, 100'002.0 * 200'004, 0, 0, 0});
 }
 
+TEST_CASE("reduction: a step may share its name with a function or a namespace", "[device]") {
+  const Reduction op(jit(),
+                     {.inputs = {"x"},
+                      .outputs = {"ops"},
+                      .steps = {reduce("min", Reducer::variance, "kiln::max(x, 0)"),
+                                reduce("max", Reducer::max, "x"), store("ops", "x / max + min")}});
+  const Tensor y(DType::f32, {2});
+  op({Tensor(DType::f32, {2}, Numbers{-2, 4})}, {y});
+  CHECK(y.read() == Numbers{3.5, 5});
+}
+
 TEST_CASE("reduction: NaN wins at each position, and ties give the first index", "[device]") {
   const Reduction op(
       jit(), {.inputs = {"x"},
@@ -320,6 +331,8 @@ TEST_CASE("reduction: a sum over nothing is 0, and a maximum is an error", "[dev
   sum({described(DType::f32, {3, 0})}, {y});
   CHECK(y.read() == Numbers{0, 0, 0});
   CHECK(sum.plan({described(DType::f32, {0, 3})}, {described(DType::f32, {0})}).stages.empty());
+  const TensorView no_columns = described(DType::f32, {3, 0});
+  CHECK(Reduction(jit(), definitions::softmax()).plan({no_columns}, {no_columns}).stages.empty());
   const Reduction best(jit(), definitions::arg_max({1}));
   check_error([&] { best({described(DType::f32, {3, 0})}, {y}); }, {"[3, 0]", "empty"});
 }

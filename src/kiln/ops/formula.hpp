@@ -48,7 +48,7 @@ struct Call {
   bool has_doubles() const;
 };
 
-/// The identifiers in code, less those in comments and the names of members.
+/// The identifiers in code, less those in comments, qualified ones and the names of members.
 std::vector<std::string> names_in(std::string_view code);
 
 /// Throws unless every output has this shape.

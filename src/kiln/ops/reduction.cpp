@@ -76,12 +76,13 @@ class ReductionPlanner final : public Planner {
     const bool may_reorder = !uses({Reducer::arg_min, Reducer::arg_max});
     layout.along = layout.group(axes, may_reorder ? std::optional(input) : std::nullopt);
     layout.across = layout.group(other_axes(shape, axes), input);
+    const auto is_empty = [](const TensorView& output) { return element_count(output.shape) == 0; };
+    if (std::ranges::all_of(outputs, is_empty)) return {.schedule = "empty"};
     if (layout.along.count() == 0 &&
         uses({Reducer::min, Reducer::max, Reducer::arg_min, Reducer::arg_max})) {
       fail("the rows of {} are empty, and have no minimum or maximum", to_string(shape));
     }
     const std::set<std::string> row_outputs = find_row_outputs(layout);
-    if (layout.across.count() == 0) return {.schedule = "empty"};
 
     const bool stores_elements = row_outputs.size() < outputs.size();
     const std::size_t main = stores_elements ? layout.largest(Role::output) : input;
