@@ -27,6 +27,7 @@ conda_install() {
   shift
   [[ $(cat "$prefix/installed" 2>/dev/null) != "$*" ]] || return 0
   if ! "$tools/python/bin/python" -c 'import rattler' 2>/dev/null; then
+    apt_install python3-venv ca-certificates
     echo "Installing with pip into $tools/python: py-rattler, a conda client"
     /usr/bin/python3 -m venv "$tools/python"
     "$tools/python/bin/python" -m pip install --quiet 'py-rattler>=0.20,<0.31'
@@ -37,7 +38,7 @@ conda_install() {
 }
 
 set_up_build() {
-  apt_install g++ cmake ninja-build python3-venv ca-certificates \
+  apt_install g++ cmake ninja-build \
     libfmt-dev nlohmann-json3-dev libcli11-dev libxxhash-dev libdlpack-dev catch2
   # The solver picks the newest version that the installed driver, if any, can load.
   local platform=linux-64
