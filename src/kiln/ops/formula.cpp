@@ -61,9 +61,10 @@ std::vector<std::string> names_in(std::string_view code) {
   const std::string masked = mask_comments(code);
   std::vector<std::string> names;
   for (const std::string_view word : words_in(masked, ".")) {
-    const std::string_view before(masked.data(), word.data());
-    const std::string_view after(word.end(), masked.data() + masked.size());
-    if (before.ends_with("::") || after.starts_with("::")) continue;
+    const auto at = static_cast<std::size_t>(word.data() - masked.data());
+    const std::string_view all = masked;
+    if (all.substr(0, at).ends_with("::") || all.substr(at + word.size()).starts_with("::"))
+      continue;
     names.emplace_back(word.substr(0, word.find('.')));
   }
   return names;
