@@ -142,9 +142,7 @@ class ReductionPlanner final : public Planner {
 
   bool uses(std::initializer_list<Reducer> reducers) const {
     return std::ranges::any_of(spec_.steps, [&](const ReductionStep& step) {
-      const auto* reducer = std::get_if<Reducer>(&step.combiner);
-      return step.kind == ReductionStep::Kind::reduce && reducer != nullptr &&
-             std::ranges::count(reducers, *reducer) > 0;
+      return std::ranges::any_of(reducers, [&](Reducer by) { return reduces_by(step, by); });
     });
   }
 
