@@ -140,6 +140,40 @@ TEST_CASE("elementwise: indices, helpers and tables", "[device]") {
   CHECK_NOTHROW(op.check_indices());
 }
 
+TEST_CASE("elementwise: rows of a table, however they lie and wherever they end", "[device]") {
+  const Elementwise op(jit(), {.inputs = {"token"},
+                               .outputs = {"y"},
+                               .body = "y = table(token, 0) + table(token, j + shift);",
+                               .scalars = {"shift"},
+                               .tables = {"table"},
+                               .indices = {"j"}});
+  Random random(7);
+  const Numbers tokens = {4, 0, 3, 3, 1};
+  for (int trial = 0; trial < 40; ++trial) {
+    const int64_t columns = random.pick({16, 21, 24, 40});
+    const int64_t shift = random.pick({0, 0, 3, 8});
+    const Tensor table(DType::bf16, {5, columns}, [](int64_t i) { return static_cast<double>(i); },
+                       {.strides = random.strides({5, columns}), .offset = random.pick({0, 0, 5})});
+    const Tensor y(DType::f32, {5, 24});
+    CAPTURE(table.describe(), shift);
+    op({Tensor(DType::i32, {5, 1}, tokens), table}, {y}, {.scalars = {shift}});
+
+    Numbers expected;
+    for (const double token : tokens) {
+      const double first = token * static_cast<double>(columns);
+      for (int64_t j = shift; j < shift + 24; ++j) {
+        expected.push_back(first + (j < columns ? first + static_cast<double>(j) : 0));
+      }
+    }
+    CHECK(y.read() == expected);
+    if (shift + 24 <= columns) {
+      CHECK_NOTHROW(op.check_indices());
+    } else {
+      check_error([&] { op.check_indices(); }, {"size " + std::to_string(columns)});
+    }
+  }
+}
+
 TEST_CASE("elementwise: empty shapes launch nothing", "[device]") {
   const Elementwise add(jit(), adding);
   for (const Dims& shape : {Dims{0}, Dims{0, 5}, Dims{5, 0}}) {

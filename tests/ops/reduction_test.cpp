@@ -213,6 +213,28 @@ TEST_CASE("reduction: each reducer, a user's operator, and steps that use earlie
   CHECK(scaled.read() == Numbers{100'002.0 * 200'004, 0, 100'002.0 * 200'004, 0, 0, 0});
 }
 
+TEST_CASE("reduction: rows that come from a table follow the output's order", "[device]") {
+  const Reduction op(jit(), {.inputs = {"token"},
+                             .outputs = {"y"},
+                             .axes = {1},
+                             .steps = {let("x", "table(token, j)"), reduce("m", Reducer::max, "x"),
+                                       store("y", "x - m")},
+                             .tables = {"table"},
+                             .indices = {"j"}});
+  const Tensor table(DType::f32, {3, 64}, [](int64_t i) { return static_cast<double>(i * i); });
+  const Tensor tokens(DType::i32, {2}, Numbers{2, 0});
+  const TensorView repeated(tokens.view().data, DType::i32, {2, 64}, {1, 0});
+  const Tensor y(DType::f32, {2, 64});
+  op({repeated, table}, {y});
+  Numbers expected;
+  for (const int first : {128, 0}) {
+    for (int i = first; i < first + 64; ++i)
+      expected.push_back(i * i - (first + 63) * (first + 63));
+  }
+  CHECK(y.read() == expected);
+  CHECK(op.plan({repeated, table}, {y}).schedule == "held by a warp");
+}
+
 TEST_CASE("reduction: a step may share its name with a function or a namespace", "[device]") {
   const Reduction op(jit(),
                      {.inputs = {"x"},

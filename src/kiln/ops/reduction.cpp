@@ -53,6 +53,14 @@ TensorView with_all_axes(const std::string& name, const TensorView& output, cons
   return {output.data, output.dtype, with_ones, strides};
 }
 
+/// The tensor whose order in memory the kernel follows: an input, unless they are all broadcasts
+/// and an output is not, as when the values come from a table.
+std::size_t leading_tensor(const Layout& layout) {
+  const std::size_t input = layout.largest(Role::input);
+  const std::size_t output = layout.largest(Role::output);
+  return !layout.is_large(input) && layout.is_large(output) ? output : input;
+}
+
 class ReductionPlanner final : public Planner {
  public:
   explicit ReductionPlanner(ReductionSpec spec)
@@ -71,7 +79,7 @@ class ReductionPlanner final : public Planner {
     }
 
     Layout layout(formula(), call, shape, outputs);
-    const std::size_t input = layout.largest(Role::input);
+    const std::size_t input = leading_tensor(layout);
     // An arg-max counts positions in row-major order.
     const bool may_reorder = !uses({Reducer::arg_min, Reducer::arg_max});
     layout.along = layout.group(axes, may_reorder ? std::optional(input) : std::nullopt);
