@@ -2,7 +2,7 @@
 // in a thread and a warp, and then in the block's shared memory, so that no address gets many
 // atomics.
 //
-// A key is an element's offset from the lowest address of the output.
+// A block works on one window of the output, and a key is an element's offset in that.
 // clang-format off
 ${formula}
 // clang-format on
@@ -13,7 +13,7 @@ ${formula}
 namespace kiln::ops {
 
 enum class Combining {
-  bins,    ///< the whole output fits in shared memory
+  bins,    ///< the whole window fits in shared memory
   cache,   ///< the keys that come first, as frequent ones will, get a slot there
   slices,  ///< a chunk has one index, and goes out as one vector atomic
 };
@@ -53,7 +53,7 @@ class Sink {
     while (combining == Combining::bins && copies_ < 32 && span_ * copies_ * 2 <= slots) {
       copies_ *= 2;
     }
-    for (int slot = threadIdx.x; slot < slots; slot += threads) {
+    for (int slot = threadIdx.x; slot < used_slots() * copies_; slot += threads) {
       values()[slot] = Op::identity<Wide>();
       if constexpr (combining == Combining::cache) keys()[slot] = Key(no_key);
     }
@@ -65,7 +65,7 @@ class Sink {
     if constexpr (combining == Combining::bins) {
       apply(&values()[key * copies_ + (lane_id() & (copies_ - 1))], value);
     } else {
-      const u32 slot = u32(key) * 2654435761U / u32((u64{1} << 32) / slots);  // Fibonacci hashing
+      const u32 slot = u32(u64{u32(key) * 2654435761U} * slots >> 32);  // Fibonacci hashing
       const Index owner = Index(arch::compare_and_swap(&keys()[slot], Key(no_key), Key(key)));
       owner == key || owner == no_key ? apply(&values()[slot], value) : send(key, value);
     }
@@ -73,8 +73,7 @@ class Sink {
 
   KILN_DEVICE void flush() const {
     sync_block();
-    for (int slot = threadIdx.x; slot < (combining == Combining::bins ? span_ : slots);
-         slot += threads) {
+    for (int slot = threadIdx.x; slot < used_slots(); slot += threads) {
       Wide value = Op::identity<Wide>();
       for (int copy = 0; copy < copies_; ++copy) {
         value = Op{}(value, values()[slot * copies_ + ((copy + slot) & (copies_ - 1))]);
@@ -87,13 +86,12 @@ class Sink {
 
  private:
   static KILN_DEVICE Wide* values() {
-    KILN_SHARED Wide shared[slots];
-    return shared;
+    extern __shared__ u64 sink_memory[];
+    return reinterpret_cast<Wide*>(sink_memory);
   }
-  static KILN_DEVICE Key* keys() {
-    KILN_SHARED Key shared[combining == Combining::cache ? slots : 1];
-    return shared;
-  }
+  static KILN_DEVICE Key* keys() { return reinterpret_cast<Key*>(values() + slots); }
+
+  KILN_DEVICE int used_slots() const { return combining == Combining::bins ? int(span_) : slots; }
 
   KILN_DEVICE void send(Index key, Wide value) const {
     if constexpr (is_dense && is_same_v<Op, sum_op>) {
@@ -128,8 +126,8 @@ struct Scatter {
   Destination* destination;
   i64 axis_size;
   Index axis_stride;
-  Index lowest;
-  Index window;
+  Index window_start;  // from the output's first element
+  Index window_size;
   Sink sink;
 
   /// Every lane of the warp must call it.
@@ -146,10 +144,8 @@ struct Scatter {
       for (int j = 0; j < Width; ++j) {
         values[j] = updates[j].value;
         if (!check_index(arguments, output_slot, updates[j].index, axis_size)) continue;
-        keys[j] = Target::Place::offset(at, j) + Index(updates[j].index) * axis_stride - lowest;
-        if (Key(keys[j] - Index(blockIdx.y) * window) >= Key(window)) {
-          keys[j] = no_key;
-        }
+        const Index offset = Target::Place::offset(at, j) + Index(updates[j].index) * axis_stride;
+        if (Key(offset - window_start) < Key(window_size)) keys[j] = offset - window_start;
       }
     }
 
@@ -176,13 +172,15 @@ extern "C" __global__ void __launch_bounds__(threads)
   release_next_grid();
   T* output = static_cast<T*>(arguments.data[Scatter::output_slot]) + lowest;
   auto* destination = static_cast<Destination*>(is_same_v<Destination, T> ? (void*)output : image);
+  const Index before = Index(blockIdx.y * window);
+  const Index size = Index(min(window, span - before));
   Scatter scatter{arguments,
-                  destination,
+                  destination + before,
                   axis_size,
                   Index(axis_stride),
-                  Index(lowest),
-                  Index(window),
-                  Sink(destination, Index(span))};
+                  Index(lowest + before),
+                  size,
+                  Sink(destination + before, size)};
   if constexpr (combining != Combining::slices) scatter.sink.open();
 
   const auto row = chunk_row<width, void>(arguments, 0);
@@ -212,28 +210,38 @@ extern "C" __global__ void __launch_bounds__(threads)
   if constexpr (combining != Combining::slices) scatter.sink.flush();
 }
 
-/// Adds the image to the output with one rounding. Elements that got nothing are not written.
+/// Elements that got nothing are not written.
+template <int Count>
+KILN_DEVICE void add_sums(const float* image, T* output) {
+  const vec<float, Count> sums = load<Count>(image);
+  vec<T, Count> values = load<Count>(output);
+  bool got_all = true;
+  KILN_UNROLL
+  for (int j = 0; j < Count; ++j) {
+    values[j] = cast<T>(float(values[j]) + sums[j]);
+    got_all &= sums[j] != 0;
+  }
+  if (got_all) return store(output, values);
+  KILN_UNROLL
+  for (int j = 0; j < Count; ++j) {
+    if (sums[j] != 0) output[j] = values[j];
+  }
+}
+
+/// Adds the image to the output with one rounding.
 extern "C" __global__ void __launch_bounds__(threads)
     scatter_round(const Args arguments, const float* image, i64 span, i64 lowest) {
   constexpr int count = 8;
   T* output = static_cast<T*>(arguments.data[Scatter::output_slot]) + lowest;
-  const i64 first = i64(blockIdx.x) * (threads * count) + threadIdx.x;
+  const i64 begin = i64(blockIdx.x) * (threads * count);
+  const i64 end = min(begin + threads * count, span);
   wait_for_prior_grid();
 
-  float sums[count];
-  T old[count]{};
-  KILN_UNROLL
-  for (int k = 0; k < count; ++k) {
-    sums[k] = first + k * threads < span ? image[first + k * threads] : 0;
+  if (is_aligned<count>(output) && end - begin == threads * count) {
+    const i64 first = begin + threadIdx.x * count;
+    return add_sums<count>(image + first, output + first);
   }
-  KILN_UNROLL
-  for (int k = 0; k < count; ++k) {
-    if (sums[k] != 0) old[k] = output[first + k * threads];
-  }
-  KILN_UNROLL
-  for (int k = 0; k < count; ++k) {
-    if (sums[k] != 0) output[first + k * threads] = cast<T>(float(old[k]) + sums[k]);
-  }
+  for (i64 at = begin + threadIdx.x; at < end; at += threads) add_sums<1>(image + at, output + at);
 }
 
 }  // namespace kiln::ops

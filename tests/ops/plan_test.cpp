@@ -37,6 +37,7 @@ std::vector<Plan> sample_plans(const Jit& jit) {
       same(scan, {1, 1 << 24}),
       same(scan, {1, 4096, 4096}),
       scatter.plan({index, bf16s({4096})}, {bf16s({50'000})}),
+      scatter.plan({described(DType::i32, {1 << 24}), bf16s({1 << 24})}, {bf16s({50'000})}),
       native.plan({index, square}, {square}),
       scatter.plan({index, square}, {square}),
   };

@@ -102,6 +102,17 @@ TEST_CASE("scatter: every schedule, with every spread of indices", "[device]") {
   }
 }
 
+TEST_CASE("scatter: many updates get more bins, in one window or several", "[device]") {
+  Random random(5);
+  const auto [type, size, spread] = GENERATE(table<DType, int64_t, Spread>(
+      {{DType::bf16, 9001, Spread::skewed}, {DType::f32, 60'001, Spread::uniform}}));
+  const int64_t count = (1 << 20) + 3;
+  const Tensor output = Tensor::normal(type, {size}, random, {.strides = {-1}, .offset = 1});
+  CHECK(check_scatter({.inputs = {"x"}}, random_indices(DType::i32, {count}, size, spread, random),
+                      Tensor::normal(type, {count}, random), output)
+            .starts_with("atomics, bins"));
+}
+
 TEST_CASE("scatter: 1,000 ones onto one bf16 zero give 1000, and other elements keep their bits",
           "[device]") {
   const Scatter scatter(jit(), {.inputs = {"x"}});

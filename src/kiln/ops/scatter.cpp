@@ -69,7 +69,7 @@ class ScatterPlanner final : public Planner {
     expression(spec_.value, "value");  // refuses an empty one
   }
 
-  Plan plan(const Call& given, const Target& /*target*/) const override {
+  Plan plan(const Call& given, const Target& target) const override {
     const TensorView& output = given.outputs.front();
     const int axis = normalize_axis(spec_.axis, output.shape);
     std::vector<TensorView> inputs(given.inputs.begin(), given.inputs.end());
@@ -87,7 +87,7 @@ class ScatterPlanner final : public Planner {
     reached.strides[axis] = 0;
     if (element_count(reached.shape) == 0) return {.schedule = "empty"};
     Layout layout(formula(), call, reached.shape, {reached});
-    return choose({layout, spec_, output, axis});
+    return choose({layout, target, spec_, output, axis});
   }
 
   bool may_overwrite(const Call& /*call*/, std::size_t /*input*/) const override { return false; }

@@ -23,6 +23,12 @@ constexpr int64_t bin_rounds = 32;
 constexpr int64_t cache_rounds = 8;
 constexpr int64_t least_blocks = 512;
 
+/// For more bins, a block takes a whole multiprocessor and its shared memory.
+constexpr int64_t wide_bin_threads = 1024;
+constexpr int64_t wide_bin_blocks = 128;
+constexpr int64_t least_wide_bin_updates = 1 << 20;
+constexpr int64_t least_updates_for_each_bin = 16;
+
 /// Atomics that miss the L2 cache are slower than reading the updates again for each part that
 /// fits.
 constexpr int64_t window_bytes = 16 << 20;
@@ -39,12 +45,66 @@ int64_t wide_bytes(const ScatterWork& work) {
   return std::max<int64_t>(4, static_cast<int64_t>(size_of(work.output.dtype)));
 }
 
-int64_t window_count(const ScatterWork& work, DType destination) {
+int64_t atomic_unroll(const Layout& layout) {
+  return std::min<int64_t>(atomic_elements / layout.width, 4);
+}
+
+/// How `scatter_atomic` shares out the updates and combines them.
+struct Sinks {
+  std::string combining;
+  int64_t threads;
+  int64_t slots;
+  int64_t shared_bytes;
+  int64_t windows;
+  int64_t rounds;  ///< batches for one block
+};
+
+/// What every device of the target lets a block have.
+int64_t most_shared_bytes(const Target& target) {
+  const int capability = target.is_ptx() ? 0 : target.compute_capability();
+  return capability == 90 || capability == 100 ? 224 << 10 : 64 << 10;
+}
+
+int64_t batch_count(const Layout& layout, int64_t threads) {
+  return divide_up(layout.along.count(), threads * atomic_unroll(layout) * layout.width);
+}
+
+std::optional<Sinks> wide_bins(const ScatterWork& work) {
+  const int64_t updates = work.layout.along.count();
+  const int64_t bytes = most_shared_bytes(work.target);
+  const int64_t windows = divide_up(work.span() * wide_bytes(work), bytes);
+  if (windows > max_windows || updates < least_wide_bin_updates ||
+      updates / least_updates_for_each_bin < work.span()) {
+    return std::nullopt;
+  }
+  const int64_t rounds =
+      divide_up(batch_count(work.layout, wide_bin_threads), wide_bin_blocks / windows);
+  return Sinks{"bins", wide_bin_threads, bytes / wide_bytes(work), bytes, windows, rounds};
+}
+
+int64_t cache_windows(const ScatterWork& work, DType destination) {
   const int64_t windows =
       divide_up(work.span() * static_cast<int64_t>(size_of(destination)), window_bytes);
-  return windows > 1 && windows <= max_windows && element_count(work.layout.shape) >= work.span()
-             ? windows
-             : 1;
+  const bool pays = windows <= max_windows && work.layout.along.count() >= work.span();
+  return pays ? windows : 1;
+}
+
+Sinks choose_sinks(const ScatterWork& work, bool in_slices, DType destination) {
+  const auto rounds = [&](int64_t most) {
+    return std::clamp<int64_t>(batch_count(work.layout, atomic_threads) / least_blocks, 1, most);
+  };
+  if (fits_in_bins(work)) {
+    return {"bins", atomic_threads, bin_bytes / wide_bytes(work), bin_bytes, 1, rounds(bin_rounds)};
+  }
+  if (in_slices) return {"slices", atomic_threads, 0, 0, 1, rounds(cache_rounds)};
+  if (const auto bins = wide_bins(work)) return *bins;
+  const int64_t widest = work.layout.needs_wide_index() ? 8 : wide_bytes(work);  // key or value
+  return {"cache",
+          atomic_threads,
+          cache_bytes / (2 * widest),
+          cache_bytes,
+          cache_windows(work, destination),
+          rounds(cache_rounds)};
 }
 
 struct Pairs {
@@ -148,39 +208,32 @@ Plan plan_atomic(const ScatterWork& work, bool through_floats) {
                          layout.operands[ScatterWork::index_slot].access == Access::same;
   if (!in_slices) choose_chunks(layout, input, Edges::at_the_end, atomic_elements);
 
-  std::string combining = in_slices ? "slices" : "cache";
-  if (fits_in_bins(work)) combining = "bins";
-  const int64_t unroll = std::min<int64_t>(atomic_elements / layout.width, 4);
-  const int64_t batches = divide_up(layout.along.count(), atomic_threads * unroll * layout.width);
-  const int64_t rounds = std::clamp<int64_t>(batches / least_blocks, 1,
-                                             fits_in_bins(work) ? bin_rounds : cache_rounds);
-
   const DType destination = through_floats ? DType::f32 : work.output.dtype;
-  const int64_t windows = in_slices ? 1 : window_count(work, destination);
-  const int64_t widest = layout.needs_wide_index() ? 8 : wide_bytes(work);  // of a key and a value
-  Request request = request_for(
-      "scatter_atomic", layout.formula,
-      {{"formula", work.formula()},
-       {"combining", "Combining::" + combining},
-       {"threads", atomic_threads},
-       {"width", layout.width},
-       {"unroll", unroll},
-       {"slots", fits_in_bins(work) ? bin_bytes / wide_bytes(work) : cache_bytes / (2 * widest)},
-       {"is_dense", work.span() == element_count(work.output.shape)},
-       {"destination", destination}});
+  const Sinks sinks = choose_sinks(work, in_slices, destination);
+  Request request = request_for("scatter_atomic", layout.formula,
+                                {{"formula", work.formula()},
+                                 {"combining", "Combining::" + sinks.combining},
+                                 {"threads", sinks.threads},
+                                 {"width", layout.width},
+                                 {"unroll", atomic_unroll(layout)},
+                                 {"slots", sinks.slots},
+                                 {"is_dense", work.span() == element_count(work.output.shape)},
+                                 {"destination", destination}});
   request.kernels = {"kiln::ops::scatter_round"};
 
-  Plan plan{.schedule = "atomics, " + combining + (through_floats ? ", through f32" : ""),
+  Plan plan{.schedule = "atomics, " + sinks.combining + (through_floats ? ", through f32" : ""),
             .layout = layout.words()};
   const Argument image = plan.reserve(through_floats ? work.span() * 4 : 0);
   plan.zeroed_bytes = plan.workspace_bytes;
   plan.add({request,
-            {.grid = {divide_up(batches, rounds), windows}, .block = atomic_threads},
+            {.grid = {divide_up(batch_count(layout, sinks.threads), sinks.rounds), sinks.windows},
+             .block = sinks.threads,
+             .shared_bytes = static_cast<std::size_t>(sinks.shared_bytes)},
             {Argument::layout(), image, work.span(), work.lowest(), work.output.shape[work.axis],
-             work.output.strides[work.axis], rounds, divide_up(work.span(), windows)}});
+             work.output.strides[work.axis], sinks.rounds, divide_up(work.span(), sinks.windows)}});
   if (through_floats && work.span() > 0) {
     plan.add({request,
-              {.grid = divide_up(work.span(), atomic_threads * 8), .block = atomic_threads},
+              {.grid = divide_up(work.span(), sinks.threads * 8), .block = sinks.threads},
               {Argument::layout(), image, work.span(), work.lowest()},
               "kiln::ops::scatter_round"});
   }

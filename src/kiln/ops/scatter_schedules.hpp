@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kiln/core/target.hpp"
 #include "kiln/ops/layout.hpp"
 #include "kiln/ops/plan.hpp"
 #include "kiln/ops/scatter.hpp"
@@ -10,6 +11,7 @@ namespace kiln::ops {
 /// updates, and no stride on the indexed axis.
 struct ScatterWork {
   Layout& layout;
+  const Target& target;
   const ScatterSpec& spec;
   const TensorView& output;
   int axis;
