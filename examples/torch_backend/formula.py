@@ -68,6 +68,9 @@ class Formula:
     def input(self, operand: Operand) -> str:
         return self.inputs.setdefault(operand, f"x{len(self.inputs)}")
 
+    def table(self, node: Node) -> str:
+        return self.tables.setdefault(Operand(node), f"t{len(self.tables)}")
+
     def last_index(self, half: int | None) -> str:
         self.indices = ["i"]
         return f"(i + {self.group.shape[-1] // 2})" if half and self.group.halved == -1 else "i"
@@ -95,7 +98,11 @@ class Formula:
         if op is aten.arange:
             return f"{named.get('start', 0)}LL + {named.get('step', 1)}LL * {self.last_index(half)}"
         if op is aten.embedding:
-            table = self.tables.setdefault(Operand(named["weight"]), f"t{len(self.tables)}")
             row = self.input(Operand(named["indices"], half, is_row_index=True))
-            return f"{table}({row}, {self.last_index(half)})"
+            return f"{self.table(named['weight'])}({row}, {self.last_index(half)})"
+        if op is aten.index:
+            table, given = self.table(named["self"]), named["indices"]
+            names = [self.input(Operand(index, half)) for index in given]
+            wrapped = [f"{i} < 0 ? {i} + {table}.size({n}) : {i}" for n, i in enumerate(names)]
+            return f"{table}({', '.join(wrapped)})"
         return pointwise(node, [self.value(argument, half) for argument in node.args])

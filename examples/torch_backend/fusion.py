@@ -9,11 +9,13 @@ from dataclasses import dataclass
 
 import torch
 from lowering import (
+    GATHERS,
     REDUCERS,
     arguments_of,
     aten,
     is_fusable,
     is_mutation,
+    is_widening,
     op_of,
     reduced_axes,
     shape_of,
@@ -41,12 +43,14 @@ class Group:
         inside = {*self.nodes, besides}
         return [node for node in self.nodes if not inside.issuperset(node.users)]
 
+    def gathers(self) -> bool:
+        return any(op_of(node) in GATHERS for node in self.nodes)
+
     def can_reduce(self) -> bool:
         """A reduction gets its shape from its inputs."""
-        gathers = any(op_of(node) is aten.embedding for node in self.nodes)
         shapes = list(map(shape_of, self.inputs()))
         return (
-            not (gathers or self.halved)
+            not (self.gathers() or self.halved)
             and bool(shapes)
             and torch.broadcast_shapes(*shapes) == self.shape
         )
@@ -60,17 +64,20 @@ def group_for(node: Node, producers: list[Group]) -> Group:
         return Group([], shape, halved=named["dim"] % len(shape) - len(shape))
     for producer in producers:
         fits = shape in (producer.shape, producer.row_shape()) and len(producer.nodes) < MAX_NODES
-        if producer.axes and fits and op_of(node) is not aten.embedding:
+        if producer.axes and fits and op_of(node) not in GATHERS:
             return producer
     return Group([], shape)
 
 
 def can_merge(group: Group, producer: Group, node: Node) -> bool:
-    if op_of(node) is aten.embedding or len(group.nodes) + len(producer.nodes) >= MAX_NODES:
+    if op_of(node) in GATHERS or len(group.nodes) + len(producer.nodes) >= MAX_NODES:
         return False
+    if is_widening(node) and not producer.can_reduce():
+        return False  # a norm comes next as a rule, and the wider values would have to be stored
     if producer.shape != group.shape:
         # Smaller values can be computed again where they are needed, but not stored.
-        return not (producer.axes or producer.halved or producer.outputs(besides=node))
+        is_cheap = not (producer.axes or producer.halved or producer.gathers())
+        return is_cheap and not producer.outputs(besides=node)
     if group.axes:
         return producer.axes == group.axes or (not producer.axes and producer.can_reduce())
     return not producer.axes and (not group.halved or producer.halved in (None, group.halved))

@@ -64,6 +64,8 @@ REDUCERS = {
     aten.var: "variance",
 }
 
+GATHERS = {aten.embedding, aten.index}
+
 # These keywords only describe the result, which the node's example value does too.
 PLACEMENT = {"dtype", "layout", "device", "pin_memory", "memory_format"}
 
@@ -89,6 +91,11 @@ def is_mutation(node: Node) -> bool:
 def is_view(node: Node) -> bool:
     is_alias = getattr(node.target, "is_view", False)
     return is_alias or op_of(node) is aten._unsafe_view or node.target is operator.getitem
+
+
+def is_widening(node: Node) -> bool:
+    is_copy = op_of(node) is aten._to_copy
+    return is_copy and example(node).itemsize > example(node.all_input_nodes[0]).itemsize
 
 
 def arguments_of(node: Node) -> dict[str, Any]:
@@ -124,6 +131,9 @@ def is_fusable(node: Node, device_type: str) -> bool:
         return shape[0] > 1 and not example(node).is_floating_point()
     if op is aten.embedding:
         return shape[-1] > 1
+    if op is aten.index:  # only with integers for every axis
+        types = [index and example(index).dtype for index in named["indices"]]
+        return types == [torch.int64] * len(shape_of(named["self"]))
     if op is aten.pow and not example(node).is_floating_point():
         return False
     takes_all = op in POINTWISE and f"{{{len(node.args) - 1}}}" in POINTWISE[op]

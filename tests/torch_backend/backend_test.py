@@ -81,6 +81,13 @@ class BackendTest(unittest.TestCase):
         self.check(lambda y, i, x: y.index_add(1, i, x.exp(), alpha=0.5), base, index, rows)
         self.assertEqual(self.backend.counts, {"kiln": 2, "launches": 2})
 
+    def test_indexing(self):
+        x = torch.randn(5, 7, device=DEVICE)
+        rows, columns = (torch.randint(-5, 5, s, device=DEVICE) for s in [(6, 1), (4,)])
+        self.check(lambda x, i, j: x.exp()[i, j - 2] * 2, x, rows, columns)
+        self.assertEqual(self.backend.counts["pytorch"], 0)
+        self.check(lambda x, i: x[i] + x[:, i].sum(), x, columns)
+
     def test_mutation_keeps_its_place(self):
         def function(x):
             before, copy = x * 2, x + 1
