@@ -49,11 +49,21 @@ class cluster_reducer {
   /// Combines in the order of blocks, then threads. Every thread gets the same bits.
   template <class T, class Op>
   KILN_DEVICE T reduce(T value, Op op) {
+    const detail::block_shape<Threads> block{};
+    const auto* partials = share(warp_reduce(value, op, warp_size, block.mask));
+    return detail::reduce_partials<(Threads > 0 && Blocks > 0)>(partials, blocks() * block.warps,
+                                                                op, block.whole_warps);
+  }
+
+  /// Takes a value from each warp, which all its lanes must agree on. Returns those of the whole
+  /// cluster, in order. They last until this warp's next call.
+  template <class T>
+  KILN_DEVICE const detail::packet<T>* share(T of_warp) {
     static_assert(sizeof(T) <= sizeof(detail::packet<Largest>),
                   "the storage is for a smaller type");
     const detail::block_shape<Threads> block{};
     auto* partials = reinterpret_cast<detail::packet<T>*>(storage_.words[round_ % 2]);
-    const auto partial = detail::packet<T>::of(warp_reduce(value, op, warp_size, block.mask));
+    const auto partial = detail::packet<T>::of(of_warp);
     if (blocks() == 1) {
       if (lane_id() == 0) partials[block.warp] = partial;
       sync_block();
@@ -61,8 +71,7 @@ class cluster_reducer {
       exchange(partial, partials, block);
     }
     ++round_;
-    return detail::reduce_partials<(Threads > 0 && Blocks > 0)>(partials, blocks() * block.warps,
-                                                                op, block.whole_warps);
+    return partials;
   }
 
   /// Needed only before another reducer is made in the same kernel.
@@ -90,6 +99,7 @@ class cluster_reducer {
     for (int rank = lane_id(); rank < blocks(); rank += count_lanes(block.mask)) {
       KILN_UNROLL
       for (int i = 0; i < partial.size; ++i) arch::send(partial.words[i], slot + i, mailbox, rank);
+      if (Threads > 0 && Threads % warp_size == 0) break;  // there is a lane for each block
     }
     arch::await_delivery(mailbox, round_ / 2);
   }

@@ -103,7 +103,8 @@ std::optional<Holders> choose_holders(const ReductionWork& work) {
   if (!work.can_cluster()) return held_by_block(work, chunks, 1024);
   // Few threads spend less on exchanging states, but leave more of each row's latency exposed.
   if (work.layout.across.count() >= few_rows && !has_weights(work.layout)) {
-    if (auto cluster = held_by_cluster(work, chunks, 128, {10})) return cluster;
+    auto cluster = held_by_cluster(work, chunks, 128, {10});
+    if (cluster && cluster->capacity() <= chunks + chunks / 8) return cluster;
   }
   if (auto cluster = held_by_cluster(work, chunks, 256, {8, 7, 5})) return cluster;
   return held_by_cluster(work, chunks, 512, {8, 5});

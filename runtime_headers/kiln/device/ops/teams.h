@@ -42,7 +42,7 @@ struct BlockTeam {
   }
 };
 
-/// A cluster of blocks of `Threads`, for states of up to `StateBytes`.
+/// A cluster of up to 8 blocks of `Threads`, for states of up to `StateBytes`.
 template <int Threads, int StateBytes>
 class ClusterTeam {
  public:
@@ -53,12 +53,27 @@ class ClusterTeam {
   KILN_DEVICE int size() const { return cluster_size() * Threads; }
 
   template <int Pass, class S>
-  KILN_DEVICE S combine(const S& states) {
-    return reducer_.reduce(states, merge_op{});
+  KILN_DEVICE S combine(S states) {
+    states.merge_lanes(warp_size);
+    const auto* of_warp = reducer_.share(states);
+    const int first = lane_id() * warps_for_a_lane;
+    states = S::none();
+    if (first < cluster_size() * warps) {
+      states = of_warp[first].value();
+      KILN_UNROLL
+      for (int k = 1; k < warps_for_a_lane; ++k) states = states.merged(of_warp[first + k].value());
+    }
+    states.merge_lanes(warp_size);
+    return states;
   }
 
  private:
   using Largest = Array<u32, StateBytes / 4>;
+
+  static constexpr int max_blocks = 8;
+  static constexpr int warps = Threads / warp_size;
+  static constexpr int warps_for_a_lane = (max_blocks * warps - 1) / warp_size + 1;
+  static_assert(warps % warps_for_a_lane == 0, "a lane must have all its warps or none");
 
   static KILN_DEVICE cluster_storage<Largest, Threads>& storage() {
     KILN_SHARED cluster_storage<Largest, Threads> shared;
