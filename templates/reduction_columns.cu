@@ -25,22 +25,43 @@ struct ForColumns {
   }
 };
 
-/// Merges the states of the threads with one `threadIdx.x`, and gives each the same result.
-template <class S>
-KILN_DEVICE S combine_down(S states) {
-  if (blockDim.y == 1) return states;
-  for (int offset = blockDim.x; offset < warp_size; offset *= 2) {
-    states = states.merged(shuffle_xor(states, offset, warp_size, all_lanes));
+constexpr int least_exchange_bytes = 16384;
+constexpr int exchange_bytes =
+    threads * state_bytes > least_exchange_bytes ? threads* state_bytes : least_exchange_bytes;
+
+/// All passes use the same.
+KILN_DEVICE void* exchange_memory() {
+  KILN_SHARED u64 words[exchange_bytes / 8];
+  return words;
+}
+
+/// Merges the states of the threads with one `threadIdx.x`, and gives each the same result. As many
+/// columns as fit go down the tree together, so that no merge is done twice and few threads idle.
+template <class S, int Together = width>
+KILN_DEVICE void combine_down(Array<S, width>& states) {
+  if constexpr (Together * threads * sizeof(S) > exchange_bytes) {
+    combine_down<S, Together / 2>(states);
+  } else if (blockDim.y > 1) {
+    auto* shared = static_cast<Array<S, threads>*>(exchange_memory());
+    KILN_UNROLL
+    for (int first = 0; first < width; first += Together) {
+      sync_block();
+      KILN_UNROLL
+      for (int j = 0; j < Together; ++j) shared[j][thread_rank()] = states[first + j];
+      sync_block();
+      KILN_UNROLL_BY(1)
+      for (int level = highest_lane(threads / 2); level >= highest_lane(blockDim.x); --level) {
+        KILN_UNROLL_BY(1)
+        for (int pair = thread_rank(); pair < Together << level; pair += threads) {
+          S* low = &shared[pair >> level][pair & ((1 << level) - 1)];
+          *low = low->merged(low[1 << level]);
+        }
+        sync_block();
+      }
+      KILN_UNROLL
+      for (int j = 0; j < Together; ++j) states[first + j] = shared[j][threadIdx.x];
+    }
   }
-  KILN_SHARED S shared[threads];
-  sync_block();
-  shared[thread_rank()] = states;
-  sync_block();
-  const int step = max(int(blockDim.x), warp_size);
-  states = shared[threadIdx.x];
-  KILN_UNROLL_BY(1)
-  for (int at = threadIdx.x + step; at < threads; at += step) states = states.merged(shared[at]);
-  return states;
 }
 
 class Columns {
@@ -64,10 +85,11 @@ class Columns {
       KILN_UNROLL
       for (int j = 0; j < width; ++j) states[j] = S::none();
       if (exists_) gathers ? gather(states, partials) : accumulate(states, pass);
+      combine_down(states);
 
       Array<Known<K, S>, width> next;
       KILN_UNROLL
-      for (int j = 0; j < width; ++j) next[j] = learn(known[j], combine_down(states[j]));
+      for (int j = 0; j < width; ++j) next[j] = learn(known[j], states[j]);
       if (!is_split || gathers) return reduce(next);
       if (!exists_ || threadIdx.y != 0) return;
       KILN_UNROLL
