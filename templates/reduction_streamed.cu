@@ -38,13 +38,15 @@ class StreamedRow {
           states = states.merged(partials[part]);
         }
       } else {
-        for_each_batch([&](const auto& batch) { batch.accumulate(states, pass); });
+        for_each_batch<Order::forwards>([&](const auto& batch) { batch.accumulate(states, pass); });
       }
       states = team_.template combine<K::passes>(states);
       if (!is_split || K::passes < split_.launch) return reduce(learn(known, states));
       if (team_.rank() == 0) partials[blockIdx.y] = states;
     } else {
-      if constexpr (stores_elements) for_each_batch([&](const auto& batch) { batch.store(pass); });
+      if constexpr (stores_elements) {  // what was read last is still in the cache
+        for_each_batch<Order::backwards>([&](const auto& batch) { batch.store(pass); });
+      }
       if (stores_rows && rank_ == 0) {
         store_row<ChunkOf<1>>(arguments_, across_,
                               formula::Pass<K, row_pass>{known, pass.kiln_count});
@@ -53,14 +55,19 @@ class StreamedRow {
   }
 
  private:
-  template <class Work>
+  enum class Order { forwards, backwards };
+
+  template <Order order, class Work>
   KILN_DEVICE void for_each_batch(Work work) const {
     const auto row = chunk_row<width, Lead>(arguments_, across_);
     const Index size = team_.size();
-    const Index threads = Index(gridDim.y) * size;
+    const Index step = Index(gridDim.y) * size * unroll;
+    Index first = Index(blockIdx.y) * size * unroll + team_.rank();
+    if (order == Order::backwards && first < row.chunks) {
+      first += (row.chunks - 1 - first) / step * step;
+    }
     KILN_UNROLL_BY(1)
-    for (Index first = Index(blockIdx.y) * size * unroll + team_.rank(); first < row.chunks;
-         first += threads * unroll) {
+    for (; first >= 0 && first < row.chunks; first += order == Order::forwards ? step : -step) {
       work(Batch<ChunkOf<width>, unroll, Args>::of_chunks(arguments_, across_, row, first, size)
                .load());
     }
