@@ -77,6 +77,19 @@ TEST_CASE("plan: kernels move 16 bytes at a time, and keep nothing in local memo
   }
 }
 
+TEST_CASE("plan: a row in registers computes each step once, whatever its type") {
+  const Jit jit = jit_for("sm_90");
+  const TensorView x = described(GENERATE(DType::f16, DType::bf16, DType::f32), {4096, 4096});
+  const Stage stage = Reduction(jit, definitions::softmax()).plan({x}, {x}).stages.front();
+  const std::string code =
+      disassemble(jit.compile(stage.request, jit.target()).binary->image, "sm_90");
+  int64_t exponentials = 0;
+  for (std::size_t at = 0; (at = code.find("MUFU.EX2", at + 1)) != std::string::npos;) {
+    ++exponentials;
+  }
+  CHECK(exponentials * stage.launch.block.count() == 4096);
+}
+
 TEST_CASE("plan: a sweep of 1,000 sizes needs a few dozen kernels at most") {
   const Jit jit({.target = "sm_90"});
   const Elementwise elementwise(jit, swiglu);

@@ -3,6 +3,10 @@
 
 #include <kiln/device/rounding.h>
 
+#if KILN_CUDA_ARCH
+extern "C" __device__ float __nv_half2float(unsigned short);  // from libdevice
+#endif
+
 namespace kiln {
 
 struct half_format : detail::portable_format<half_format, u16, 5> {
@@ -26,19 +30,8 @@ struct half_format : detail::portable_format<half_format, u16, 5> {
 #endif
     return pair;
   }
-  static KILN_HOST_DEVICE float decode(u16 bits) {
-    float value;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
-    return value;
-  }
-  static KILN_HOST_DEVICE detail::float_pair decode_pair(u32 pair) {
-    detail::float_pair values;
-    asm("{ .reg .b16 low, high; mov.b32 {low, high}, %2;"
-        "  cvt.f32.f16 %0, low; cvt.f32.f16 %1, high; }"
-        : "=f"(values.low), "=f"(values.high)
-        : "r"(pair));
-    return values;
-  }
+  // Not asm, which the compiler repeats after each barrier, along with all that depends on it.
+  static KILN_HOST_DEVICE float decode(u16 bits) { return __nv_half2float(bits); }
   static KILN_HOST_DEVICE u32 fma_pair(u32 a, u32 b, u32 c) {
     u32 result;
     asm("fma.rn.f16x2 %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(c));
