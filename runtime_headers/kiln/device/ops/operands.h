@@ -119,11 +119,7 @@ struct Coordinate : Operand {
   static KILN_DEVICE vec<i64, Width> open(Raw<Width>, const At<A>& at) {
     vec<i64, Width> values;
     KILN_UNROLL
-    for (int j = 0; j < Width; ++j) {
-      // Adding in 64 bits lets the compiler see that a table's reads lie side by side.
-      values[j] = Where::access <= Access::consecutive ? i64(Where::offset(at)) + j
-                                                       : i64(Where::offset(at, j));
-    }
+    for (int j = 0; j < Width; ++j) values[j] = Where::offset(at, j);
     return values;
   }
 };
