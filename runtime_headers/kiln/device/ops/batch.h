@@ -61,9 +61,11 @@ class Batch {
     return *this;
   }
 
-  /// The same chunks of a later row.
+  /// The same chunks of a later row, or of this one if there is none.
   KILN_DEVICE void prefetch(Index rows_ahead) const {
-    const Index later = min(across_ + rows_ahead, arguments_.across.count() - 1);
+    // A branch would cost registers, and the last row would have all the last blocks queue for it.
+    const Index later =
+        across_ + (rows_ahead < arguments_.across.count() - across_ ? rows_ahead : 0);
     KILN_UNROLL
     for (int k = 0; k < Count; ++k) ops::prefetch(chunks_[k], At<A>{arguments_, later, along_[k]});
   }
