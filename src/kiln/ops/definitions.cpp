@@ -24,7 +24,7 @@ ReductionSpec arg_max(std::vector<int> axes) { return single(std::move(axes), Re
 
 ReductionSpec softmax(std::vector<int> axes) {
   return of_x(std::move(axes), {reduce("m", Reducer::max, "x"), let("e", "exp(x - m)"),
-                                reduce("s", Reducer::sum, "e"), store("y", "e / s")});
+                                reduce("s", Reducer::sum, "e"), store("y", "e * (1 / s)")});
 }
 
 ReductionSpec log_softmax(std::vector<int> axes) {

@@ -110,10 +110,13 @@ class ElementwisePlanner final : public Planner {
 
   Plan tiled(Layout& layout, std::size_t output) const {
     choose_chunks(layout, output, Edges::none);
+    // Runs of 256 bytes suit memory better, if they leave no tile partly empty.
+    const bool is_long = layout.width == 8 && layout.across.count() % (2 * tile_side) == 0;
+    const int64_t scale = is_long ? 2 : 1;
     const int64_t across =
-        std::clamp<int64_t>(power_of_two_from(layout.across.count()), 4, tile_side);
-    const int64_t along = tile_elements / across;
-    const std::vector<std::string> staged = stage_inputs(layout, tile_elements);
+        std::clamp<int64_t>(power_of_two_from(layout.across.count()), 4, scale * tile_side);
+    const int64_t along = scale * tile_elements / across;
+    const std::vector<std::string> staged = stage_inputs(layout, along * across);
     const Stage stage{.request = request_for("elementwise_tiled", formula(),
                                              {{"formula", formula_for(layout)},
                                               {"threads", tile_threads},

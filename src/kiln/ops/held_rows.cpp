@@ -8,6 +8,7 @@ namespace {
 
 // What a thread holds of the inputs that come from memory.
 constexpr int64_t warp_bytes = 32;  // where a warp has the lanes for that
+constexpr int64_t max_warp_bytes = 80;
 constexpr int64_t held_bytes = 64;
 constexpr int64_t cluster_bytes = 128;
 
@@ -36,7 +37,8 @@ struct Holders {
 
 std::optional<Holders> held_by_warp(const ReductionWork& work, int64_t chunks) {
   const int64_t least = std::min(least_warp_team, power_of_two_from(chunks));
-  if (chunks > work.target.lanes() * work.chunks_for(held_bytes)) return std::nullopt;
+  const int64_t most = work.chunks_for(work.reads() > 1 ? max_warp_bytes : held_bytes);
+  if (chunks > work.target.lanes() * most) return std::nullopt;
   int64_t lanes = power_of_two_from(divide_up(chunks, work.chunks_for(warp_bytes)));
   lanes = std::max({lanes, least, has_edges(work.layout) ? int64_t{8} : 1});
   lanes = std::min<int64_t>(lanes, work.target.lanes());
@@ -101,10 +103,13 @@ std::optional<Holders> choose_holders(const ReductionWork& work) {
   if (work.reads() == 1) return std::nullopt;
   if (auto block = held_by_block(work, chunks, held_block_threads)) return block;
   if (!work.can_cluster()) return held_by_block(work, chunks, 1024);
-  // Few threads spend less on exchanging states, but leave more of each row's latency exposed.
-  if (work.layout.across.count() >= few_rows && !has_weights(work.layout)) {
-    auto cluster = held_by_cluster(work, chunks, 128, {10});
-    if (cluster && cluster->capacity() <= chunks + chunks / 8) return cluster;
+  if (has_weights(work.layout)) {
+    if (auto block = held_by_block(work, chunks, 1024)) return block;
+  } else if (work.layout.across.count() >= few_rows) {
+    // Few threads spend less on exchanging states, but leave more of each row's latency exposed.
+    if (auto cluster = held_by_cluster(work, chunks, 128, {8, 10})) return cluster;
+    if (auto cluster = held_by_cluster(work, chunks, 128, {16})) return cluster;
+    if (auto cluster = held_by_cluster(work, chunks, 256, {10})) return cluster;
   }
   if (auto cluster = held_by_cluster(work, chunks, 256, {8, 7, 5})) return cluster;
   return held_by_cluster(work, chunks, 512, {8, 5});

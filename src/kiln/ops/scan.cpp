@@ -44,7 +44,8 @@ Plan plan_row_scan(const Layout& layout, const Target& target, const Value& form
                                has_edges(layout) ? layout.width : 1, target.lanes());
   } else if (rows < rows_for_blocks && chunks > 2 * wide_threads * unroll) {
     kind = "chained";
-    team = threads = wide_threads;
+    // With small elements a tile is more work for its bytes, and smaller blocks overlap it better.
+    team = threads = layout.width == max_scan_width ? wide_threads / 2 : wide_threads;
     unroll = chunks_holding(layout, chained_elements);
     tiles = divide_up(chunks, threads * unroll);
   } else if (rows < rows_for_blocks && chunks > 2 * scan_threads * unroll) {

@@ -99,12 +99,12 @@ Sinks choose_sinks(const ScatterWork& work, bool in_slices, DType destination) {
   if (in_slices) return {"slices", atomic_threads, 0, 0, 1, rounds(cache_rounds)};
   if (const auto bins = wide_bins(work)) return *bins;
   const int64_t widest = work.layout.needs_wide_index() ? 8 : wide_bytes(work);  // key or value
-  return {"cache",
-          atomic_threads,
-          cache_bytes / (2 * widest),
-          cache_bytes,
-          cache_windows(work, destination),
-          rounds(cache_rounds)};
+  // With several windows, few of a block's keys are its own, and the cache costs more for each.
+  const int64_t windows = cache_windows(work, destination);
+  const int64_t shrink = windows > 1 ? 2 : 1;
+  const int64_t bytes = cache_bytes / shrink;
+  return {"cache", atomic_threads, bytes / (2 * widest),
+          bytes,   windows,        rounds(cache_rounds / shrink)};
 }
 
 struct Pairs {

@@ -13,6 +13,7 @@ constexpr int64_t device_threads = 262144;
 constexpr int64_t streamed_bytes = 64;
 
 constexpr int64_t streamed_threads = 256;
+constexpr int64_t rows_for_clusters = 64;
 constexpr int64_t max_parts = 1024;
 constexpr int64_t column_threads = 256;
 constexpr int64_t column_blocks = 512;  // all resident at once, so they end together
@@ -40,7 +41,9 @@ Plan plan_streamed(const ReductionWork& work) {
   const int64_t batches = divide_up(layout.along.count(), layout.width * unroll);
 
   // With several reads, fewer rows at a time let the later ones hit the cache.
-  const int64_t least = work.reads() > 1 ? 1024 : streamed_threads;
+  const bool shares_rows = work.reads() > 1 && work.can_cluster() && rows >= rows_for_clusters;
+  const int64_t sharers = shares_rows ? 512 * max_cluster : 1024;
+  const int64_t least = work.reads() > 1 ? sharers : streamed_threads;
   const int64_t wanted = std::min(std::max(device_threads / rows, least), batches);
 
   std::string schedule = "streamed by a block";
@@ -51,7 +54,7 @@ Plan plan_streamed(const ReductionWork& work) {
   // A second launch costs about as long as one block takes for a few batches.
   const bool is_brief =
       batches <= 4 * 512 * max_cluster || (rows >= 16 && rows * batches <= 4 * device_threads);
-  if (wanted > 1024 && work.can_cluster() && is_brief) {
+  if (wanted > 1024 && work.can_cluster() && (is_brief || shares_rows)) {
     schedule = "streamed by a cluster";
     threads = 512;
     team = work.cluster_team(threads);
