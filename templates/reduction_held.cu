@@ -91,11 +91,11 @@ KILN_DEVICE void reduce_rows(const Args& arguments, Index rows_ahead) {
   }
 }
 
-extern "C" __global__ void __launch_bounds__(max_threads)
+// clang-format off
+extern "C" __global__ void __launch_bounds__(${bounds})
     reduction_held(const Args arguments, i64 rows_ahead) {
-  // clang-format off
   reduce_rows<${staged}>(arguments, Index(rows_ahead));
-  // clang-format on
 }
+// clang-format on
 
 }  // namespace kiln::ops

@@ -140,7 +140,7 @@ TEST_CASE("elementwise: indices, helpers and tables", "[device]") {
   CHECK_NOTHROW(op.check_indices());
 }
 
-TEST_CASE("elementwise: rows of a table, however they lie and wherever they end", "[device]") {
+TEST_CASE("elementwise: rows of a table, with any strides, and reads past their ends", "[device]") {
   const Elementwise op(jit(), {.inputs = {"token"},
                                .outputs = {"y"},
                                .body = "y = table(token, 0) + table(token, j + shift);",

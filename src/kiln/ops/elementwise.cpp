@@ -119,14 +119,14 @@ class ElementwisePlanner final : public Planner {
     const std::vector<std::string> staged = stage_inputs(layout, along * across);
     const Stage stage{.request = request_for("elementwise_tiled", formula(),
                                              {{"formula", formula_for(layout)},
-                                              {"threads", tile_threads},
+                                              {"threads", scale * tile_threads},
                                               {"width", layout.width},
                                               {"tile_along", along},
                                               {"tile_across", across},
                                               {"staged", staged}}),
                       .launch = {.grid = divide_up(layout.along.count(), along) *
                                          divide_up(layout.across.count(), across),
-                                 .block = tile_threads}};
+                                 .block = scale * tile_threads}};
     return {.schedule = "tiled", .stages = {stage}, .layout = layout.words()};
   }
 

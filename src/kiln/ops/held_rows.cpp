@@ -30,7 +30,8 @@ struct Holders {
   int64_t threads;  ///< of the team, in one block
   int64_t chunks;   ///< for each thread
   int64_t blocks = 1;
-  int64_t rows = 1;  ///< for each team
+  int64_t rows = 1;            ///< for each team
+  int64_t least_resident = 0;  ///< blocks on a multiprocessor, or 0 to leave it to the compiler
 
   int64_t capacity() const { return threads * chunks * blocks; }
 };
@@ -108,8 +109,13 @@ std::optional<Holders> choose_holders(const ReductionWork& work) {
   } else if (work.layout.across.count() >= few_rows) {
     // Few threads spend less on exchanging states, but leave more of each row's latency exposed.
     if (auto cluster = held_by_cluster(work, chunks, 128, {8, 10})) return cluster;
-    if (auto cluster = held_by_cluster(work, chunks, 128, {16})) return cluster;
-    if (auto cluster = held_by_cluster(work, chunks, 256, {10})) return cluster;
+    auto deep = held_by_cluster(work, chunks, 128, {16});
+    auto wide = held_by_cluster(work, chunks, 256, {10});
+    if (deep && (!wide || deep->capacity() <= wide->capacity())) {
+      deep->least_resident = 3;  // some formulas would take every register, and leave room for two
+      return deep;
+    }
+    if (wide) return wide;
   }
   if (auto cluster = held_by_cluster(work, chunks, 256, {8, 7, 5})) return cluster;
   return held_by_cluster(work, chunks, 512, {8, 5});
@@ -148,12 +154,15 @@ std::optional<Plan> plan_held(const ReductionWork& work) {
   staged.reserve(work.staged.size());
   for (const std::size_t slot : work.staged) staged.push_back(operand_type(layout, slot));
   const int64_t edges = has_edges(layout) ? divide_up(2 * layout.width - 2, holders->threads) : 0;
+  std::vector<int64_t> bounds = {holders->max_threads};
+  if (holders->least_resident > 0) bounds.push_back(holders->least_resident);
   const Stage stage{
       .request = request_for("reduction_held", layout.formula,
                              {{"formula", work.formula},
                               {"team", holders->team},
                               {"lead", lead_type(layout)},
                               {"max_threads", holders->max_threads},
+                              {"bounds", bounds},
                               {"width", layout.width},
                               {"chunks", holders->chunks},
                               {"edges", edges},

@@ -14,6 +14,8 @@ namespace {
 constexpr int64_t scan_threads = 128;
 constexpr int64_t wide_threads = 512;  // for when rows are few
 constexpr int64_t scan_elements = 16;  // for each thread
+constexpr int64_t chained_threads = 384;
+constexpr int64_t narrow_chained_threads = 256;
 constexpr int64_t chained_elements = 32;
 constexpr int64_t max_scan_width = 8;
 constexpr int64_t least_scan_with_edges = 64;
@@ -45,7 +47,7 @@ Plan plan_row_scan(const Layout& layout, const Target& target, const Value& form
   } else if (rows < rows_for_blocks && chunks > 2 * wide_threads * unroll) {
     kind = "chained";
     // With small elements a tile is more work for its bytes, and smaller blocks overlap it better.
-    team = threads = layout.width == max_scan_width ? wide_threads / 2 : wide_threads;
+    team = threads = layout.width == max_scan_width ? narrow_chained_threads : chained_threads;
     unroll = chunks_holding(layout, chained_elements);
     tiles = divide_up(chunks, threads * unroll);
   } else if (rows < rows_for_blocks && chunks > 2 * scan_threads * unroll) {

@@ -37,7 +37,9 @@ Plan in_parts(std::string schedule, const ReductionWork& work, Stage stage, int6
 Plan plan_streamed(const ReductionWork& work) {
   const Layout& layout = work.layout;
   const int64_t rows = layout.across.count();
-  const int64_t unroll = work.chunks_for(streamed_bytes);
+  // With several axes, each chunk's address takes registers too.
+  const int64_t unroll = work.chunks_for(
+      layout.along.rank() > 1 && layout.width > 4 ? streamed_bytes / 2 : streamed_bytes);
   const int64_t batches = divide_up(layout.along.count(), layout.width * unroll);
 
   // With several reads, fewer rows at a time let the later ones hit the cache.
