@@ -77,7 +77,8 @@ TEST_CASE("elementwise: an odd row pitch, and 65,536 rows", "[device]") {
 TEST_CASE("elementwise: transposed operands are tiled", "[device]") {
   const Elementwise add(jit(), adding);
   Random random(4);
-  for (const Dims& shape : {Dims{3, 136, 72}, Dims{2, 67, 131}, Dims{2, 3, 200}}) {
+  for (const Dims& shape :
+       {Dims{3, 136, 72}, Dims{2, 192, 72}, Dims{2, 67, 131}, Dims{2, 3, 200}}) {
     const Tensor a = Tensor::normal(DType::f16, shape, random);
     const Tensor b =
         Tensor::normal(DType::f16, shape, random, {{shape[1] * shape[2], 1, shape[1]}});

@@ -110,8 +110,9 @@ class ElementwisePlanner final : public Planner {
 
   Plan tiled(Layout& layout, std::size_t output) const {
     choose_chunks(layout, output, Edges::none);
-    // Runs of 256 bytes suit memory better, if they leave no tile partly empty.
-    const bool is_long = layout.width == 8 && layout.across.count() % (2 * tile_side) == 0;
+    // Runs of 256 bytes suit memory better, if all inputs still fit and no tile is partly empty.
+    const bool is_long = layout.width == 8 && layout.bytes_in_a_chunk() <= 32 &&
+                         layout.across.count() % (2 * tile_side) == 0;
     const int64_t scale = is_long ? 2 : 1;
     const int64_t across =
         std::clamp<int64_t>(power_of_two_from(layout.across.count()), 4, scale * tile_side);

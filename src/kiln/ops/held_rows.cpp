@@ -89,6 +89,16 @@ std::optional<Holders> held_by_cluster(const ReductionWork& work, int64_t chunks
   return best;
 }
 
+/// Few threads spend less on exchanging states, but leave more of each row's latency exposed.
+std::optional<Holders> held_by_few_threads(const ReductionWork& work, int64_t chunks) {
+  if (auto cluster = held_by_cluster(work, chunks, 128, {8, 10})) return cluster;
+  auto deep = held_by_cluster(work, chunks, 128, {16});
+  auto wide = held_by_cluster(work, chunks, 256, {10});
+  if (!deep || (wide && wide->capacity() < deep->capacity())) return wide;
+  deep->least_resident = 3;  // some formulas would take every register, and leave room for two
+  return deep;
+}
+
 bool has_weights(const Layout& layout) {
   for (std::size_t slot = 0; slot < layout.formula.inputs.size(); ++slot) {
     if (!layout.is_large(slot) && layout.along.step_of(slot) != Step::none) return true;
@@ -107,15 +117,7 @@ std::optional<Holders> choose_holders(const ReductionWork& work) {
   if (has_weights(work.layout)) {
     if (auto block = held_by_block(work, chunks, 1024)) return block;
   } else if (work.layout.across.count() >= few_rows) {
-    // Few threads spend less on exchanging states, but leave more of each row's latency exposed.
-    if (auto cluster = held_by_cluster(work, chunks, 128, {8, 10})) return cluster;
-    auto deep = held_by_cluster(work, chunks, 128, {16});
-    auto wide = held_by_cluster(work, chunks, 256, {10});
-    if (deep && (!wide || deep->capacity() <= wide->capacity())) {
-      deep->least_resident = 3;  // some formulas would take every register, and leave room for two
-      return deep;
-    }
-    if (wide) return wide;
+    if (auto cluster = held_by_few_threads(work, chunks)) return cluster;
   }
   if (auto cluster = held_by_cluster(work, chunks, 256, {8, 7, 5})) return cluster;
   return held_by_cluster(work, chunks, 512, {8, 5});

@@ -1,10 +1,11 @@
 #include "kiln/ops/scatter.hpp"
 
 #include "kiln/core/fail.hpp"
+#include "kiln/ops/atomic_scatter.hpp"
 #include "kiln/ops/declarations.hpp"
+#include "kiln/ops/grouped_scatter.hpp"
 #include "kiln/ops/planner.hpp"
 #include "kiln/ops/reducer_facts.hpp"
-#include "kiln/ops/scatter_schedules.hpp"
 
 namespace kiln::ops {
 namespace {

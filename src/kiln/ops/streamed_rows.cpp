@@ -13,6 +13,7 @@ constexpr int64_t device_threads = 262144;
 constexpr int64_t streamed_bytes = 64;
 
 constexpr int64_t streamed_threads = 256;
+constexpr int64_t cluster_threads = 512;
 constexpr int64_t rows_for_clusters = 64;
 constexpr int64_t max_parts = 1024;
 constexpr int64_t column_threads = 256;
@@ -44,7 +45,7 @@ Plan plan_streamed(const ReductionWork& work) {
 
   // With several reads, fewer rows at a time let the later ones hit the cache.
   const bool shares_rows = work.reads() > 1 && work.can_cluster() && rows >= rows_for_clusters;
-  const int64_t sharers = shares_rows ? 512 * max_cluster : 1024;
+  const int64_t sharers = shares_rows ? cluster_threads * max_cluster : 1024;
   const int64_t least = work.reads() > 1 ? sharers : streamed_threads;
   const int64_t wanted = std::min(std::max(device_threads / rows, least), batches);
 
@@ -54,11 +55,11 @@ Plan plan_streamed(const ReductionWork& work) {
   int64_t cluster = 1;
   int64_t parts = 1;
   // A second launch costs about as long as one block takes for a few batches.
-  const bool is_brief =
-      batches <= 4 * 512 * max_cluster || (rows >= 16 && rows * batches <= 4 * device_threads);
+  const bool is_brief = batches <= 4 * cluster_threads * max_cluster ||
+                        (rows >= 16 && rows * batches <= 4 * device_threads);
   if (wanted > 1024 && work.can_cluster() && (is_brief || shares_rows)) {
     schedule = "streamed by a cluster";
-    threads = 512;
+    threads = cluster_threads;
     team = work.cluster_team(threads);
     cluster = std::min(divide_up(wanted, threads), max_cluster);
   } else if (wanted > 1024 && batches > 2048) {

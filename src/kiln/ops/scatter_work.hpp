@@ -2,7 +2,6 @@
 
 #include "kiln/core/target.hpp"
 #include "kiln/ops/layout.hpp"
-#include "kiln/ops/plan.hpp"
 #include "kiln/ops/scatter.hpp"
 
 namespace kiln::ops {
@@ -30,16 +29,11 @@ struct ScatterWork {
   /// The most elements of a slice that are side by side and aligned wherever an index points.
   int64_t max_slice_width() const;
 
+  /// The size of the type in which updates are combined.
+  int64_t wide_bytes() const;
+
   /// Once the layout's chunks are chosen.
   Value formula() const;
 };
-
-/// Whether the output fits in a block's shared memory.
-bool fits_in_bins(const ScatterWork& work);
-
-/// `through_floats` sums in a zeroed f32 image of the output.
-Plan plan_atomic(const ScatterWork& work, bool through_floats);
-
-Plan plan_grouped(const ScatterWork& work);
 
 }  // namespace kiln::ops
