@@ -38,23 +38,21 @@ TEST_CASE("a cluster of one block reduces on every target", "[device]") {
   }
 }
 
-TEST_CASE("a cluster reduces back to back, in order", "[gpu]") {
+void check_cluster_sizes(int clusters, int with_constant_sizes) {
   if (!jit().target().has_clusters()) skip("this GPU has no clusters");
   for (const int threads : {1, 33, 64, 256, 993, 1024}) {
     for (const int blocks : {2, 3, 7, 8}) {
-      check_clusters(collective_kernel("cluster_rounds<0, 0>"), threads, blocks, 2);
+      check_clusters(collective_kernel("cluster_rounds<0, 0>"), threads, blocks, clusters);
     }
   }
-  check_clusters(module_of("collective.cu", {"cluster_rounds<256, 8>"}).kernel(), 256, 8, 2);
+  check_clusters(module_of("collective.cu", {"cluster_rounds<256, 8>"}).kernel(), 256, 8,
+                 with_constant_sizes);
 }
 
-TEST_CASE("clusters reduce while others start and end around them", "[gpu]") {
-  if (!jit().target().has_clusters()) skip("this GPU has no clusters");
-  for (const auto& [threads, blocks] : {std::pair(33, 7), {256, 8}, {993, 3}}) {
-    check_clusters(collective_kernel("cluster_rounds<0, 0>"), threads, blocks, 300);
-  }
-  check_clusters(module_of("collective.cu", {"cluster_rounds<256, 8>"}).kernel(), 256, 8, 300);
-}
+TEST_CASE("a cluster reduces back to back, in order", "[gpu]") { check_cluster_sizes(40, 300); }
+
+// Far less work for racecheck, whose time grows with the threads.
+TEST_CASE("two clusters of each size reduce in order", "[gpu]") { check_cluster_sizes(2, 2); }
 
 }  // namespace
 }  // namespace kiln::test
