@@ -39,11 +39,7 @@ class Listing {
     text_ = code_of(text, symbol->lowered);
   }
 
-  int count(std::string_view instruction) const {
-    int found = 0;
-    for (std::size_t at = 0; (at = text_.find(instruction, at)) != std::string::npos; ++at) ++found;
-    return found;
-  }
+  int count(std::string_view instruction) const { return count_in(text_, instruction); }
 
  private:
   /// From the kernel's label to the next function.

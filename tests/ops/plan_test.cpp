@@ -83,11 +83,7 @@ TEST_CASE("plan: a row in registers computes each step once, whatever its type")
   const Stage stage = Reduction(jit, definitions::softmax()).plan({x}, {x}).stages.front();
   const std::string code =
       disassemble(jit.compile(stage.request, jit.target()).binary->image, "sm_90");
-  int64_t exponentials = 0;
-  for (std::size_t at = 0; (at = code.find("MUFU.EX2", at + 1)) != std::string::npos;) {
-    ++exponentials;
-  }
-  CHECK(exponentials * stage.launch.block.count() == 4096);
+  CHECK(count_in(code, "MUFU.EX2") * stage.launch.block.count() == 4096);
 }
 
 TEST_CASE("plan: a sweep of 1,000 sizes needs a few dozen kernels at most") {

@@ -228,8 +228,9 @@ TEST_CASE("reduction: rows that come from a table follow the output's order", "[
   op({repeated, table}, {y});
   Numbers expected;
   for (const int first : {128, 0}) {
-    for (int i = first; i < first + 64; ++i)
+    for (int i = first; i < first + 64; ++i) {
       expected.push_back(i * i - (first + 63) * (first + 63));
+    }
   }
   CHECK(y.read() == expected);
   CHECK(op.plan({repeated, table}, {y}).schedule == "held by a warp");

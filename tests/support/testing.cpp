@@ -63,6 +63,12 @@ fs::path TemporaryFolder::write(std::string_view name, std::string_view bytes) c
   return file;
 }
 
+int count_in(std::string_view text, std::string_view part) {
+  int found = 0;
+  for (std::size_t at = 0; (at = text.find(part, at)) != std::string_view::npos; ++at) ++found;
+  return found;
+}
+
 void check_contains(std::string_view text, std::initializer_list<std::string_view> parts) {
   for (const std::string_view part : parts) {
     INFO("looking for: " << part << "\nin: " << text);

@@ -64,6 +64,8 @@ class TemporaryFolder {
   std::filesystem::path path_;
 };
 
+int count_in(std::string_view text, std::string_view part);
+
 /// Checks that each part is in the text.
 void check_contains(std::string_view text, std::initializer_list<std::string_view> parts);
 
