@@ -25,9 +25,8 @@ struct ForColumns {
   }
 };
 
-constexpr int least_exchange_bytes = 16384;
-constexpr int exchange_bytes =
-    threads * state_bytes > least_exchange_bytes ? threads* state_bytes : least_exchange_bytes;
+/// Room for one column of the largest states, or all columns of small ones.
+constexpr int exchange_bytes = (state_bytes > 64 ? state_bytes : 64) * threads;
 
 /// All passes use the same.
 KILN_DEVICE void* exchange_memory() {
@@ -105,29 +104,25 @@ class Columns {
   }
 
  private:
-  template <int Count>
-  using Batch = Array<ChunkOf<width>, Count>;
-
   KILN_DEVICE At<Args> at(Index across) const { return {arguments_, across, along_}; }
 
   /// Calls `work(chunks, across)` for this thread's share of the columns, `unroll` chunks at a time
   /// while there are as many.
-  template <int Count = unroll, class Locate, class Work>
-  KILN_DEVICE void for_each_batch(Index across, Locate locate, Work work) const {
+  template <int Count = unroll, class Work>
+  KILN_DEVICE void for_each_batch(Index across, Work work) const {
     KILN_UNROLL_BY(1)
     for (; across + (Count - 1) * step_ < arguments_.across.count(); across += Count * step_) {
-      Batch<Count> chunks;
+      Array<ChunkOf<width>, Count> chunks;
       KILN_UNROLL
-      for (int k = 0; k < Count; ++k) chunks[k].load(locate(across + k * step_));
+      for (int k = 0; k < Count; ++k) chunks[k].load(at(across + k * step_));
       work(chunks, across);
     }
-    if constexpr (Count > 1) for_each_batch<1>(across, locate, work);
+    if constexpr (Count > 1) for_each_batch<1>(across, work);
   }
 
   template <class S, class K>
   KILN_DEVICE void accumulate(Array<S, width>& states, const ForColumns<K>& pass) const {
-    const auto from_start = [&](Index across) { return at(across); };
-    for_each_batch(rank_, from_start, [&]<int Count>(const Batch<Count>& chunks, Index across) {
+    for_each_batch(rank_, [&]<int Count>(const Array<ChunkOf<width>, Count>& chunks, Index across) {
       Array<Array<typename decltype(chunks[0].map(at(0), pass))::Item, Count>, width> columns;
       KILN_UNROLL
       for (int k = 0; k < Count; ++k) {
@@ -151,14 +146,12 @@ class Columns {
     }
   }
 
-  /// From the end, since what was read last is still in the cache.
   template <class K>
   KILN_DEVICE void store_elements(const ForColumns<K>& pass) const {
-    const auto from_end = [&](Index across) { return at(arguments_.across.count() - 1 - across); };
-    for_each_batch(rank_, from_end, [&]<int Count>(const Batch<Count>& chunks, Index across) {
+    for_each_batch(rank_, [&]<int Count>(const Array<ChunkOf<width>, Count>& chunks, Index across) {
       KILN_UNROLL
       for (int k = 0; k < Count; ++k) {
-        chunks[k].template run<Select::varying_across>(from_end(across + k * step_), pass);
+        chunks[k].template run<Select::varying_across>(at(across + k * step_), pass);
       }
     });
   }
