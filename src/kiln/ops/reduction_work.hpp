@@ -36,7 +36,8 @@ struct ReductionWork {
   bool can_cluster() const { return target.has_clusters() && state_bytes <= 64; }
 
   std::string cluster_team(int64_t threads) const {
-    return "ClusterTeam<" + std::to_string(threads) + ", " + std::to_string(state_bytes) + ">";
+    return "ClusterTeam<" + std::to_string(threads) + ", " + std::to_string(max_cluster) + ", " +
+           std::to_string(state_bytes) + ">";
   }
 };
 

@@ -38,7 +38,7 @@ Plan in_parts(std::string schedule, const ReductionWork& work, Stage stage, int6
 Plan plan_streamed(const ReductionWork& work) {
   const Layout& layout = work.layout;
   const int64_t rows = layout.across.count();
-  // With several axes, each chunk's address takes registers too.
+  // Over several axes, smaller batches of small elements measure faster.
   const int64_t unroll = work.chunks_for(
       layout.along.rank() > 1 && layout.width > 4 ? streamed_bytes / 2 : streamed_bytes);
   const int64_t batches = divide_up(layout.along.count(), layout.width * unroll);

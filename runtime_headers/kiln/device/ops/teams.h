@@ -42,8 +42,8 @@ struct BlockTeam {
   }
 };
 
-/// A cluster of up to 8 blocks of `Threads`, for states of up to `StateBytes`.
-template <int Threads, int StateBytes>
+/// A cluster of up to `MaxBlocks` blocks of `Threads`, for states of up to `StateBytes`.
+template <int Threads, int MaxBlocks, int StateBytes>
 class ClusterTeam {
  public:
   KILN_DEVICE ClusterTeam() : reducer_(storage()) {}
@@ -70,9 +70,8 @@ class ClusterTeam {
  private:
   using Largest = Array<u32, StateBytes / 4>;
 
-  static constexpr int max_blocks = 8;
   static constexpr int warps = Threads / warp_size;
-  static constexpr int warps_for_a_lane = (max_blocks * warps - 1) / warp_size + 1;
+  static constexpr int warps_for_a_lane = (MaxBlocks * warps - 1) / warp_size + 1;
   static_assert(warps % warps_for_a_lane == 0, "a lane must have all its warps or none");
 
   static KILN_DEVICE cluster_storage<Largest, Threads>& storage() {
