@@ -154,6 +154,16 @@ TEST_CASE("reduction: every schedule of several passes", "[device]") {
   }
 }
 
+TEST_CASE("reduction: many long rows, in clusters that hold more for each thread", "[gpu]") {
+  if (!jit().target().has_clusters()) skip("this GPU has no clusters");
+  Random random(8);
+  for (const int64_t length : {120'001, 150'001}) {
+    const Tensor x = Tensor::normal(DType::bf16, {128, length}, random);
+    INFO(x.describe());
+    CHECK(check_softmax(x, {1}, Tensor(DType::bf16, x.view().shape)) == "held by a cluster");
+  }
+}
+
 TEST_CASE("reduction: the norms and log-softmax", "[device]") {
   Random random(4);
   const Dims shape = {6, 2560};
