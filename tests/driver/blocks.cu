@@ -11,13 +11,19 @@ __global__ void positions(int* out) {
   out[block * size() + rank()] = block * size() + rank() + 1;
 }
 
+template <class T>
+T* dynamic_as() {
+  extern __shared__ double words[];
+  return reinterpret_cast<T*>(words);
+}
+
 /// Passes values round the block, through static and dynamic shared memory by turns.
 __global__ void rotate(int* data, int rounds) {
   __shared__ int fixed[1024];
   extern __shared__ int dynamic[];
   int& value = data[blockIdx.x * size() + rank()];
   for (int round = 0; round < rounds; ++round) {
-    int* tile = round % 2 == 0 ? fixed : dynamic;
+    int* tile = round % 2 == 0 ? fixed : round == 1 ? dynamic : dynamic_as<int>();
     tile[rank()] = value;
     __syncthreads();
     value = tile[(rank() + 1) % size()];

@@ -48,6 +48,8 @@ std::vector<std::string> options_for(const Source& source, const Target& target,
       "-gdwarf-4",
       setup.debug ? "-g2" : "-g1",
   };
+  // For `extern __shared__` in a template, g++ would call an initialiser that does not exist.
+  if (!setup.clang) options.emplace_back("-fno-extern-tls-init");
   if (setup.sanitize) add_sanitizers(options, setup);
   std::ranges::move(sort_portable_options(source.options).language, std::back_inserter(options));
   return options;
