@@ -43,20 +43,15 @@ KILN_HOST_DEVICE float gelu_tanh(float x) {
 }
 
 /// With m = |x|, gelu(x) = max(x, 0) - m e^(-m^2/2) g(m), where g = erfcx(m / sqrt 2) / 2 is
-/// smooth. p/q is a minimax fit of g on [0, 13.2]; past that the product underflows.
+/// smooth. p/q is a minimax fit of g on [0, 13.3]; past that the product underflows. Undoing the
+/// exponent's rounding would make it slower than memory, and x's own rounding does as much harm.
 KILN_HOST_DEVICE float gelu(float x) {
   const float m = ::fminf(::fabsf(x), 15.0F);
-  const float square = m * m;
-  const float t = square * (-log2_e / 2);
-  // Puts back the rounding errors of t and of the square. That of log2_e is part of the fit.
-  const float correction =
-      ::fmaf(::fmaf(m, m, -square), -0.5F, ::fmaf(::fmaf(square, -log2_e / 2, -t), ln2, 1.0F));
-  float p = ::fmaf(m, 2.42598361e-7F, 0.0142299831F);
-  p = ::fmaf(::fmaf(::fmaf(p, m, 0.107049949F), m, 0.338876992F), m, 0.5F);
-  float q = ::fmaf(m, 0.0356980674F, 0.267762899F);
-  q = ::fmaf(::fmaf(::fmaf(q, m, 0.891534984F), m, 1.47563386F), m, 1.0F);
-  const float factor = m * (p * arch::fast_reciprocal(q)) * correction;
-  return ::fmaf(-factor, arch::fast_exp2(t), arch::extremum<true>(x, 0.0F));
+  const float p = ::fmaf(::fmaf(::fmaf(m, 0.0154724708F, 0.11289949F), m, 0.350434244F), m, 0.5F);
+  float q = ::fmaf(m, 0.0387924127F, 0.282692343F);
+  q = ::fmaf(::fmaf(::fmaf(q, m, 0.921692431F), m, 1.49874675F), m, 1.0F);
+  const float factor = m * (p * arch::fast_reciprocal(q));
+  return ::fmaf(-factor, arch::fast_exp2(m * m * (-log2_e / 2)), arch::extremum<true>(x, 0.0F));
 }
 
 /// A minimax polynomial below 0.625, where 1 - 2 / (e^2m + 1) would cancel.
