@@ -33,7 +33,8 @@ Access access_of(const Layout& layout, std::size_t slot) {
   const Step step = layout.along.step_of(slot);
   if (layout.width == 1) return Access::packed;
   if (step == Step::any && layout.along.rank() > 1 && inner.size % layout.width != 0) {
-    return Access::scattered;
+    if (inner.size < layout.width) return Access::scattered;
+    return inner.strides[slot] == 0 ? Access::two_elements : Access::two_runs;
   }
   if (inner.strides[slot] == 0) return Access::same;
   if (inner.strides[slot] != 1) return Access::strided;

@@ -16,8 +16,9 @@ std::string_view spell(Step step) {
 }
 
 std::string_view spell(Access access) {
-  return std::array{"packed",    "consecutive", "same",         "strided",
-                    "scattered", "staged",      "staged_packed"}[static_cast<std::size_t>(access)];
+  return std::array{
+      "packed",   "consecutive", "same",   "strided",      "two_elements",
+      "two_runs", "scattered",   "staged", "staged_packed"}[static_cast<std::size_t>(access)];
 }
 
 /// Small floats are floats to a formula. An output of them is a double where the formula may

@@ -13,12 +13,14 @@ enum class Step { none, unit, any };
 
 /// How the elements of one chunk lie in memory.
 enum class Access {
-  packed,       ///< side by side and aligned: one vector instruction
-  consecutive,  ///< side by side
-  same,         ///< all one element
-  strided,      ///< evenly spaced
-  scattered,    ///< the chunk may run past the end of an axis
-  staged,       ///< through shared memory, being side by side `across`
+  packed,        ///< side by side and aligned: one vector instruction
+  consecutive,   ///< side by side
+  same,          ///< all one element
+  strided,       ///< evenly spaced
+  two_elements,  ///< one element up to the end of the innermost axis, and another after it
+  two_runs,      ///< evenly spaced up to that end, and again after it
+  scattered,     ///< the chunk may pass that end several times
+  staged,        ///< through shared memory, being side by side `across`
   staged_packed,
 };
 
@@ -38,14 +40,23 @@ struct Group {
     Index sum = 0;
     KILN_UNROLL
     for (int axis = 0; axis < Rank - 1; ++axis) {
-      divider<unsigned_t<sizeof(Index)>> size;
-      size.multiplier = sizes[axis].multiplier;
-      size.shift = sizes[axis].shift;
-      const Index outer = size.quotient(position);
+      const Index outer = quotient(position, axis);
       sum += (position - outer * Index(sizes[axis].divisor)) * Index(strides[slot][axis]);
       position = outer;
     }
     return sum + position * Index(strides[slot][Rank - 1]);
+  }
+
+  /// How many positions the innermost axis has from this one to its end.
+  KILN_DEVICE Index left_in_axis(Index position) const {
+    return (quotient(position, 0) + 1) * Index(sizes[0].divisor) - position;
+  }
+
+  KILN_DEVICE Index quotient(Index position, int axis) const {
+    divider<unsigned_t<sizeof(Index)>> size;
+    size.multiplier = sizes[axis].multiplier;
+    size.shift = sizes[axis].shift;
+    return size.quotient(position);
   }
 };
 
@@ -91,15 +102,26 @@ struct Place {
     if constexpr (Across == Step::unit) sum = at.across;
     if constexpr (Across == Step::any) sum = at.arguments.across.offset(Slot, at.across);
     if constexpr (Along == Step::unit) sum += at.along + j;
-    if constexpr (Along == Step::any && How == Access::scattered) {
-      sum += at.arguments.along.offset(Slot, at.along + j);
-    } else if constexpr (Along == Step::any) {
-      const auto& along = at.arguments.along;
-      const Index step =
-          How == Access::strided ? Index(along.strides[Slot][0]) : How != Access::same;
-      sum += along.offset(Slot, at.along) + j * step;
-    }
+    if constexpr (Along == Step::any) sum += offset_along(at.arguments.along, at.along, j);
     return sum;
+  }
+
+ private:
+  template <class G, class Index>
+  static KILN_DEVICE Index offset_along(const G& along, Index first, int j) {
+    const Index stride = Index(along.strides[Slot][0]);
+    if constexpr (How == Access::two_runs) {  // two divisions for the chunk, not one for each j
+      const Index left = along.left_in_axis(first);
+      const Index next = first + left < along.count() ? first + left : first;
+      const Index before = along.offset(Slot, first);
+      const Index after = along.offset(Slot, next) - left * stride;
+      return (j < left ? before : after) + j * stride;
+    } else if constexpr (How == Access::scattered || How == Access::two_elements) {
+      return along.offset(Slot, first + j);
+    } else {
+      return along.offset(Slot, first) +
+             j * (How == Access::strided ? stride : How != Access::same);
+    }
   }
 };
 

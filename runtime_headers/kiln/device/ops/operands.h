@@ -76,6 +76,12 @@ struct Input : Tensor<T, Where> {
       raw = kiln::load<Width, hint>(address(at));
     } else if constexpr (Where::access == Access::consecutive && sizeof(T) < 4 && sizeof raw >= 8) {
       raw = load_misaligned<Width, hint>(address(at));
+    } else if constexpr (Where::access == Access::two_elements) {
+      const T first = kiln::load<1, hint>(address(at))[0];
+      const T last = kiln::load<1, hint>(address(at, Width - 1))[0];
+      const auto left = at.arguments.along.left_in_axis(at.along);
+      KILN_UNROLL
+      for (int j = 0; j < Width; ++j) raw[j] = j < left ? first : last;
     } else {
       KILN_UNROLL
       for (int j = 0; j < Width; ++j) raw[j] = kiln::load<1, hint>(address(at, j))[0];
