@@ -74,11 +74,24 @@ TEST_CASE("elementwise: an odd row pitch, and 65,536 rows", "[device]") {
   }
 }
 
+TEST_CASE("elementwise: a chunk may pass the end of a row, wherever that falls", "[device]") {
+  const Elementwise add(jit(), adding);
+  Random random(6);
+  for (const int64_t length : {3, 7, 9, 15, 49, 301}) {
+    const Dims shape = {3, 11, length};
+    for (const Dims& other : {Dims{11, 1}, Dims{3, 1, length}}) {
+      check_sum(add, Tensor::normal(DType::f16, shape, random),
+                Tensor::normal(DType::f16, other, random),
+                Tensor(DType::f16, shape, Numbers{0}, {.offset = 1}));
+    }
+  }
+}
+
 TEST_CASE("elementwise: transposed operands are tiled", "[device]") {
   const Elementwise add(jit(), adding);
   Random random(4);
-  for (const Dims& shape :
-       {Dims{3, 136, 72}, Dims{2, 192, 72}, Dims{2, 67, 131}, Dims{2, 3, 200}}) {
+  for (const Dims& shape : {Dims{3, 136, 72}, Dims{2, 192, 72}, Dims{2, 67, 131}, Dims{2, 3, 200},
+                            Dims{3, 2, 1100}, Dims{5, 16, 200}, Dims{2, 150, 24}}) {
     const Tensor a = Tensor::normal(DType::f16, shape, random);
     const Tensor b =
         Tensor::normal(DType::f16, shape, random, {{shape[1] * shape[2], 1, shape[1]}});

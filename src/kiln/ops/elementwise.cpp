@@ -14,7 +14,8 @@ constexpr int64_t flat_max_elements = 16;     // for each thread; more only leng
 constexpr int64_t tile_threads = 256;
 constexpr int64_t tile_elements = 4096;
 constexpr int64_t tile_side = 64;
-constexpr int64_t max_staged_bytes = 40 << 10;
+constexpr int64_t max_staged_bytes = 44 << 10;
+constexpr int64_t few_channels = 4;
 
 /// With a shorter contiguous run in the output, a warp covers whole sectors of a transposed input
 /// anyway.
@@ -32,6 +33,38 @@ int transposed_axis(const Layout& layout) {
     }
   }
   return 0;
+}
+
+struct TileShape {
+  int64_t along;
+  int64_t across;
+  int64_t threads = tile_threads;
+};
+
+/// Also chooses the chunks.
+TileShape choose_tile(Layout& layout, std::size_t output) {
+  const int64_t bytes = layout.operands[output].element_bytes();
+  const int64_t channels = layout.across.axes.front().size;
+  if (channels <= few_channels) {  // wide chunks would meet on the banks of so narrow a tile
+    choose_chunks(layout, output, Edges::none, std::min<int64_t>(8 / bytes, 4));
+    return {tile_elements / few_channels, channels};
+  }
+  choose_chunks(layout, output, Edges::none);
+  const int64_t length = layout.along.count();
+  const int64_t rows = layout.across.count();
+  int64_t across = tile_side;
+  // A sector that two blocks write costs a read as well. A long tile splits fewer in short rows.
+  const bool splits_sectors =
+      length > tile_side && length < 8 * tile_side && length * bytes % 32 != 0;
+  if (channels <= tile_side / 2 || splits_sectors) {
+    across = tile_side / 2;
+  } else if (length < 2 * tile_side && (length - 1) % tile_side < tile_side / 2) {
+    across = 2 * tile_side;  // the last of the usual tiles would be half empty
+  } else if (layout.width == 8 && layout.bytes_in_a_chunk() <= 32 && rows % (2 * tile_side) == 0) {
+    return {tile_side, 2 * tile_side, 2 * tile_threads};  // runs of 256 bytes suit memory better
+  }
+  across = std::min(across, power_of_two_from(rows));
+  return {tile_elements / across, across};
 }
 
 class ElementwisePlanner final : public Planner {
@@ -88,7 +121,7 @@ class ElementwisePlanner final : public Planner {
   }
 
   /// Marks the inputs that go through shared memory, as many as fit, and returns their types.
-  static std::vector<std::string> stage_inputs(Layout& layout, int64_t elements) {
+  static std::vector<std::string> stage_inputs(Layout& layout, int64_t along, int64_t across) {
     const Axis& inner = layout.across.axes.front();
     const auto outer = std::span(layout.across.axes).subspan(1);
     std::vector<std::string> staged;
@@ -96,7 +129,8 @@ class ElementwisePlanner final : public Planner {
     for (std::size_t slot = 0; slot < layout.formula.inputs.size(); ++slot) {
       OperandLayout& input = layout.operands[slot];
       if (inner.strides[slot] != 1 || !is_finer(layout.across, layout.along, slot)) continue;
-      const int64_t more = elements * input.element_bytes();
+      const int64_t padding = std::max<int64_t>(4, input.element_bytes());
+      const int64_t more = along * (across * input.element_bytes() + padding);
       if (!layout.is_large(slot) || bytes + more > max_staged_bytes) continue;
       bytes += more;
       const int64_t run = vector_bytes / input.element_bytes();
@@ -109,25 +143,18 @@ class ElementwisePlanner final : public Planner {
   }
 
   Plan tiled(Layout& layout, std::size_t output) const {
-    choose_chunks(layout, output, Edges::none);
-    // Runs of 256 bytes suit memory better, if all inputs still fit and no tile is partly empty.
-    const bool is_long = layout.width == 8 && layout.bytes_in_a_chunk() <= 32 &&
-                         layout.across.count() % (2 * tile_side) == 0;
-    const int64_t scale = is_long ? 2 : 1;
-    const int64_t across =
-        std::clamp<int64_t>(power_of_two_from(layout.across.count()), 4, scale * tile_side);
-    const int64_t along = scale * tile_elements / across;
-    const std::vector<std::string> staged = stage_inputs(layout, along * across);
+    const auto [along, across, threads] = choose_tile(layout, output);
+    const std::vector<std::string> staged = stage_inputs(layout, along, across);
     const Stage stage{.request = request_for("elementwise_tiled", formula(),
                                              {{"formula", formula_for(layout)},
-                                              {"threads", scale * tile_threads},
+                                              {"threads", threads},
                                               {"width", layout.width},
                                               {"tile_along", along},
                                               {"tile_across", across},
                                               {"staged", staged}}),
                       .launch = {.grid = divide_up(layout.along.count(), along) *
                                          divide_up(layout.across.count(), across),
-                                 .block = scale * tile_threads}};
+                                 .block = threads}};
     return {.schedule = "tiled", .stages = {stage}, .layout = layout.words()};
   }
 
