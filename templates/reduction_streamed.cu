@@ -38,7 +38,13 @@ class StreamedRow {
           states = states.merged(partials[part]);
         }
       } else {
-        for_each_batch<Order::forwards>([&](const auto& batch) { batch.accumulate(states, pass); });
+        for_each_batch<Order::forwards>([&](const auto& batch) {
+          if constexpr (width == 1) {
+            batch.accumulate_together(states, pass, team_.size());
+          } else {
+            batch.accumulate(states, pass);
+          }
+        });
       }
       states = team_.template combine<K::passes>(states);
       if (!is_split || K::passes < split_.launch) return reduce(learn(known, states));

@@ -135,6 +135,14 @@ TEST_CASE("reduction: every schedule of one pass", "[device]") {
   }
 }
 
+TEST_CASE("reduction: channels of odd images, whose elements are read one by one", "[device]") {
+  Random random(9);
+  const Dims shape = {101, 3, 7, 7};
+  const Tensor x = Tensor::normal(DType::bf16, shape, random);
+  CHECK(check_statistics(x, {0, 2, 3}, random) == "streamed by a block");
+  check_softmax(x, {0, 2, 3}, Tensor(DType::bf16, shape));
+}
+
 TEST_CASE("reduction: every schedule of several passes", "[device]") {
   Random random(3);
   for (const ScheduleCase& each : std::vector<ScheduleCase>{
@@ -157,7 +165,7 @@ TEST_CASE("reduction: every schedule of several passes", "[device]") {
 TEST_CASE("reduction: many long rows, in clusters that hold more for each thread", "[gpu]") {
   if (!jit().target().has_clusters()) skip("this GPU has no clusters");
   Random random(8);
-  for (const int64_t length : {120'001, 150'001}) {
+  for (const int64_t length : {120'001, 150'001, 200'001}) {
     const Tensor x = Tensor::normal(DType::bf16, {128, length}, random);
     INFO(x.describe());
     CHECK(check_softmax(x, {1}, Tensor(DType::bf16, x.view().shape)) == "held by a cluster");

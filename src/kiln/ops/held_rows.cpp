@@ -94,8 +94,10 @@ std::optional<Holders> held_by_few_threads(const ReductionWork& work, int64_t ch
   if (auto cluster = held_by_cluster(work, chunks, 128, {8, 10})) return cluster;
   auto deep = held_by_cluster(work, chunks, 128, {16});
   auto wide = held_by_cluster(work, chunks, 256, {10});
-  if (!deep || (wide && wide->capacity() < deep->capacity())) return wide;
-  deep->least_resident = 3;  // some formulas would take every register, and leave room for two
+  if (wide && (!deep || wide->capacity() < deep->capacity())) return wide;
+  if (!deep) deep = held_by_cluster(work, chunks, 256, {14});
+  // Some formulas would take every register, and leave room for a block less.
+  if (deep) deep->least_resident = deep->threads == 128 ? 3 : 2;
   return deep;
 }
 

@@ -80,6 +80,16 @@ class Batch {
     }
   }
 
+  /// For single elements that are `stride` apart. A state takes them as one chunk, for less work.
+  template <class S, class Formula>
+  KILN_DEVICE void accumulate_together(S& states, Formula formula, Index stride) const {
+    if (!used_[Count - 1]) return accumulate(states, formula);
+    Array<ResultOf<Formula, AnyChunk, A>, Count> terms;
+    KILN_UNROLL
+    for (int k = 0; k < Count; ++k) terms[k] = complete(k).map(at(k), formula)[0];
+    states.add(terms, along_[0], stride);
+  }
+
   template <class Formula>
   KILN_DEVICE void store(Formula formula) const {
     // So that a thread does not wait for each chunk of the weights in turn.
