@@ -55,6 +55,7 @@ TEST_CASE("scan: every schedule keeps the order of an operator that does not com
            {{3, 4001}, 1, "scanned by a block"},
            {{2, is_simulated() ? 70'001 : 5'000'001}, 1, "chained blocks"},
            {{20, 200}, 0, "columns"},
+           {{131, 16'384}, 0, "columns"},
            {{700, 40}, 0, "split columns"},
        }) {
     // Each word is a map x -> high * x + low on bytes, and the operator composes two.

@@ -15,7 +15,8 @@ using Role = OperandLayout::Role;
 /// Positions run past the end by at most a grid of unrolled chunks before a loop stops.
 constexpr int64_t largest_narrow_index = (int64_t{1} << 31) - (int64_t{1} << 27);
 
-constexpr int64_t prefetch_bytes = 7 << 20;
+/// Less leaves an H200 waiting, and more falls out of an H100's cache.
+constexpr int64_t prefetch_bytes = 6400 << 10;
 
 /// The most that a launch takes, less the stages' other arguments.
 constexpr std::size_t max_layout_bytes = 32'000;

@@ -1,6 +1,7 @@
 #include "kiln/ops/scan.hpp"
 
 #include <cmath>
+#include <optional>
 
 #include "kiln/core/fail.hpp"
 #include "kiln/ops/chunking.hpp"
@@ -27,6 +28,12 @@ constexpr int64_t rows_for_warps = 8192;
 constexpr int64_t least_columns = 32;
 constexpr int64_t threads_for_columns = 131072;  // enough to fill the device
 constexpr int64_t largest_value_bytes = 8;
+
+/// Fewer threads keep memory busy too, if each has this much in flight.
+constexpr int64_t deep_threads = 32768;
+constexpr int64_t deep_elements = 64;
+constexpr int64_t deep_bytes = 256;
+constexpr int64_t device_bytes_in_flight = 4 << 20;
 
 int64_t chunks_holding(const Layout& layout, int64_t elements) {
   return std::clamp<int64_t>(elements / layout.width, 1, elements / 4);
@@ -76,7 +83,23 @@ Plan plan_row_scan(const Layout& layout, const Target& target, const Value& form
   return plan;
 }
 
-Plan plan_column_scan(const Layout& layout, const Value& formula) {
+/// Where deep batches can save splitting the columns, and so reading them twice, it narrows the
+/// chunks and returns how many make a batch.
+std::optional<int64_t> choose_column_chunks(Layout& layout, std::size_t output) {
+  choose_chunks(layout, output, Edges::none, max_scan_width);
+  const int64_t columns = layout.along.count();
+  const int64_t element_bytes = divide_up(layout.bytes_in_a_chunk(), layout.width);
+  const int64_t elements = std::min(deep_elements, deep_bytes / element_bytes);
+  if (columns / layout.width >= threads_for_columns / 2 || layout.across.count() < 2 * elements ||
+      columns * elements * element_bytes < device_bytes_in_flight) {
+    return std::nullopt;
+  }
+  choose_chunks(layout, output, Edges::none,
+                std::min<int64_t>(layout.width, power_of_two_from(columns / deep_threads / 2 + 1)));
+  return std::max<int64_t>(elements / layout.width, 1);
+}
+
+Plan plan_column_scan(const Layout& layout, std::optional<int64_t> depth, const Value& formula) {
   constexpr int64_t threads = 128;
   constexpr int64_t least_part = 32;
   const int64_t chunks = layout.along.count() / layout.width;
@@ -84,18 +107,19 @@ Plan plan_column_scan(const Layout& layout, const Value& formula) {
   // Each part adds up the totals of those before it, which must not outweigh the part itself.
   const auto most_parts =
       std::min({static_cast<int64_t>(std::sqrt(length)), length / least_part, int64_t{4096}});
-  const int64_t wanted = threads_for_columns / chunks;
+  const int64_t wanted = depth ? 1 : threads_for_columns / chunks;
   const int64_t part_length =
       divide_up(length, wanted < 4 ? 1 : std::max<int64_t>(std::min(wanted, most_parts), 1));
   const int64_t parts = divide_up(length, part_length);
 
   Plan plan{.schedule = parts > 1 ? "split columns" : "columns", .layout = layout.words()};
   const auto totals = plan.reserve((parts - 1) * layout.along.count() * largest_value_bytes);
-  const Request request = request_for("scan_columns", layout.formula,
-                                      {{"formula", formula},
-                                       {"threads", threads},
-                                       {"width", layout.width},
-                                       {"unroll", layout.bytes_in_a_chunk() > 16 ? 4 : 8}});
+  const Request request =
+      request_for("scan_columns", layout.formula,
+                  {{"formula", formula},
+                   {"threads", threads},
+                   {"width", layout.width},
+                   {"unroll", depth.value_or(layout.bytes_in_a_chunk() > 16 ? 4 : 8)}});
   const int64_t block = std::min(threads, round_up(chunks, 32));
   for (int64_t stores = parts > 1 ? 0 : 1; stores <= 1; ++stores) {
     plan.add({.request = request,
@@ -137,8 +161,8 @@ class ScanPlanner final : public Planner {
     layout.across = layout.group(other_axes(layout.shape, {axis}), output);
     if (is_finer(layout.across, layout.along, output) && layout.across.count() >= least_columns) {
       std::swap(layout.along, layout.across);
-      choose_chunks(layout, output, Edges::none, max_scan_width);
-      return plan_column_scan(layout, fill_formula("scan.cu", layout, values_));
+      const auto depth = choose_column_chunks(layout, output);
+      return plan_column_scan(layout, depth, fill_formula("scan.cu", layout, values_));
     }
     treat_one_row_as_many(layout);
     choose_chunks(layout, output,
