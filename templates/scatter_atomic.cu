@@ -1,110 +1,60 @@
 // Scatter by atomics. Updates to one element are first combined where that is cheap: runs of them
 // in a thread and a warp, and then in the block's shared memory, so that no address gets many
-// atomics.
+// atomics. Those for a large output then go through queues.
 //
 // A block works on one window of the output, and a key is an element's offset in that.
 // clang-format off
 ${formula}
 // clang-format on
-#include <kiln/device/atomic.h>
 #include <kiln/device/dependency.h>
-#include <kiln/device/warp.h>
+#include <kiln/device/ops/queues.h>
 
 namespace kiln::ops {
 
 enum class Combining {
   bins,    ///< the whole window fits in shared memory
-  cache,   ///< the keys that come first, as frequent ones will, get a slot there
+  cache,   ///< frequent keys do
+  queues,  ///< the same, and the others are left for `scatter_drain`
   slices,  ///< a chunk has one index, and goes out as one vector atomic
 };
 
 constexpr Combining combining = ${combining};
 constexpr int threads = ${threads};
+constexpr int least_resident = ${least_resident};
 constexpr int width = ${width};
 constexpr int unroll = ${unroll};
-constexpr int slots = ${slots};
-constexpr bool is_dense = ${is_dense};
+constexpr int slots = ${slots};  // of the bins or the cache
+constexpr int queue_count = ${queue_count};
+constexpr int queue_depth = ${queue_depth};
 
 /// The output, or a zeroed image of it in floats that `scatter_round` adds to it.
 using Destination = ${destination};
 
+// clang-format off
+using Last = Atomics<Op, Index, Destination, ${is_dense}>;
+// clang-format on
+using AllQueues = Queues<Op, Wide, queue_count, queue_depth>;
 using Key = unsigned_t<sizeof(Index)>;
-constexpr Index no_key = -1;
+constexpr int output_slot = Target::Place::slot;
 
-template <class Value>
-KILN_DEVICE void apply(Value* address, Wide value) {
-  if constexpr (is_same_v<Op, sum_op>) atomic_add(address, value);
-  if constexpr (is_same_v<Op, max_op>) atomic_max(address, value);
-  if constexpr (is_same_v<Op, min_op>) atomic_min(address, value);
+KILN_DEVICE Destination* destination_of(const Args& arguments, float* image, i64 lowest) {
+  T* output = static_cast<T*>(arguments.data[output_slot]) + lowest;
+  return static_cast<Destination*>(is_same_v<Destination, T> ? (void*)output : image);
 }
 
-KILN_DEVICE bool is_nothing(Wide value) {
-  using Bits = unsigned_t<sizeof(Wide)>;
-  return bit_cast<Bits>(value) == bit_cast<Bits>(Op::identity<Wide>());
+template <Combining how>
+KILN_DEVICE auto sinks_before(Last last, const AllQueues& queues) {
+  if constexpr (how == Combining::bins) {
+    return Bins<Op, Wide, threads, Last>{last, slots};
+  } else if constexpr (how == Combining::cache) {
+    return Cache<Op, Wide, Index, threads, slots, Last>{last};
+  } else if constexpr (how == Combining::queues) {
+    using Next = Sorter<Op, Wide, queue_count, queue_depth, threads, Last>;
+    return Cache<Op, Wide, Index, threads, slots, Next>{{last, queues}};
+  } else {
+    return last;
+  }
 }
-
-/// One block's way to the destination.
-class Sink {
- public:
-  KILN_DEVICE Sink(Destination* destination, Index span) : destination_(destination), span_(span) {}
-
-  KILN_DEVICE void open() {
-    // As many copies of the bins as fit, so that lanes seldom meet on an address or a bank.
-    while (combining == Combining::bins && copies_ < 32 && span_ * copies_ * 2 <= slots) {
-      copies_ *= 2;
-    }
-    for (int slot = threadIdx.x; slot < used_slots() * copies_; slot += threads) {
-      values()[slot] = Op::identity<Wide>();
-      if constexpr (combining == Combining::cache) keys()[slot] = Key(no_key);
-    }
-    sync_block();
-  }
-
-  KILN_DEVICE void add(Index key, Wide value) const {
-    if (key == no_key) return;
-    if constexpr (combining == Combining::bins) {
-      apply(&values()[key * copies_ + (lane_id() & (copies_ - 1))], value);
-    } else {
-      const u32 slot = u32(u64{u32(key) * 2654435761U} * slots >> 32);  // Fibonacci hashing
-      const Index owner = Index(arch::compare_and_swap(&keys()[slot], Key(no_key), Key(key)));
-      owner == key || owner == no_key ? apply(&values()[slot], value) : send(key, value);
-    }
-  }
-
-  KILN_DEVICE void flush() const {
-    sync_block();
-    for (int slot = threadIdx.x; slot < used_slots(); slot += threads) {
-      Wide value = Op::identity<Wide>();
-      for (int copy = 0; copy < copies_; ++copy) {
-        value = Op{}(value, values()[slot * copies_ + ((copy + slot) & (copies_ - 1))]);
-      }
-      if (!is_nothing(value)) {
-        send(combining == Combining::bins ? slot : Index(keys()[slot]), value);
-      }
-    }
-  }
-
- private:
-  static KILN_DEVICE Wide* values() {
-    extern __shared__ u64 sink_memory[];
-    return reinterpret_cast<Wide*>(sink_memory);
-  }
-  static KILN_DEVICE Key* keys() { return reinterpret_cast<Key*>(values() + slots); }
-
-  KILN_DEVICE int used_slots() const { return combining == Combining::bins ? int(span_) : slots; }
-
-  KILN_DEVICE void send(Index key, Wide value) const {
-    if constexpr (is_dense && is_same_v<Op, sum_op>) {
-      atomic_add(destination_, key, span_, value);
-    } else {
-      apply(destination_ + key, value);
-    }
-  }
-
-  Destination* destination_;
-  Index span_;
-  int copies_ = 1;
-};
 
 /// Neighbouring lanes with one key pass their values on to the last of them.
 KILN_DEVICE void combine_lanes(Index& key, Wide& value) {
@@ -128,11 +78,11 @@ struct Scatter {
   Index axis_stride;
   Index window_start;  // from the output's first element
   Index window_size;
-  Sink sink;
+  decltype(sinks_before<combining>({}, {})) sink;
 
   /// Every lane of the warp must call it.
   template <int Width>
-  KILN_DEVICE void add(const ChunkOf<Width>& chunk, Index position, bool exists) const {
+  KILN_DEVICE void add(const ChunkOf<Width>& chunk, Index position, bool exists) {
     const At<Args> at{arguments, 0, position};
     Index keys[Width];
     vec<Wide, Width> values{};
@@ -154,34 +104,36 @@ struct Scatter {
     } else {
       KILN_UNROLL
       for (int j = 1; j < Width; ++j) {
-        keys[j] == keys[j - 1] ? void(values[j] = Op{}(values[j - 1], values[j]))
-                               : sink.add(keys[j - 1], values[j - 1]);
+        if (keys[j] == keys[j - 1]) {
+          values[j] = Op{}(values[j - 1], values[j]);
+        } else if (keys[j - 1] != no_key) {
+          sink.add(keys[j - 1], values[j - 1]);
+        }
       }
       combine_lanes(keys[Width - 1], values[Width - 1]);
-      sink.add(keys[Width - 1], values[Width - 1]);
+      if (keys[Width - 1] != no_key) sink.add(keys[Width - 1], values[Width - 1]);
     }
   }
-
-  static constexpr int output_slot = Target::Place::slot;
 };
 
 /// A block takes `rounds` consecutive batches, and of their keys those in the window `blockIdx.y`.
-extern "C" __global__ void __launch_bounds__(threads)
+extern "C" __global__ void __launch_bounds__(threads, least_resident)
     scatter_atomic(const Args arguments, float* image, i64 span, i64 lowest, i64 axis_size,
-                   i64 axis_stride, i64 rounds, i64 window) {
+                   i64 axis_stride, i64 rounds, i64 window, u32* lines, char* entries,
+                   i64 most_lines, i64 part_size) {
   release_next_grid();
-  T* output = static_cast<T*>(arguments.data[Scatter::output_slot]) + lowest;
-  auto* destination = static_cast<Destination*>(is_same_v<Destination, T> ? (void*)output : image);
   const Index before = Index(blockIdx.y * window);
+  Destination* destination = destination_of(arguments, image, lowest) + before;
   const Index size = Index(min(window, span - before));
   Scatter scatter{arguments,
-                  destination + before,
+                  destination,
                   axis_size,
                   Index(axis_stride),
                   Index(lowest + before),
                   size,
-                  Sink(destination + before, size)};
-  if constexpr (combining != Combining::slices) scatter.sink.open();
+                  sinks_before<combining>({destination, size},
+                                          {lines, entries, u32(most_lines), u32(part_size)})};
+  scatter.sink.open();
 
   const auto row = chunk_row<width, void>(arguments, 0);
   const Index begin = Index(blockIdx.x * rounds * (threads * unroll));
@@ -199,6 +151,7 @@ extern "C" __global__ void __launch_bounds__(threads)
     }
     KILN_UNROLL
     for (int k = 0; k < unroll; ++k) scatter.add(chunks[k], number(k) * width, number(k) < end);
+    scatter.sink.end_batch();
   }
 
   if (width > 1 && blockIdx.x == 0) {
@@ -207,7 +160,24 @@ extern "C" __global__ void __launch_bounds__(threads)
     if (edge < row.edges) element.load(At<Args>{arguments, 0, row.edge_position(edge)});
     scatter.add(element, row.edge_position(edge), edge < row.edges);
   }
-  if constexpr (combining != Combining::slices) scatter.sink.flush();
+  scatter.sink.close();
+}
+
+/// A block adds up one queue.
+template <int Threads>
+__global__ void __launch_bounds__(Threads)
+    scatter_drain(const Args arguments, float* image, i64 span, i64 lowest, u32* lines,
+                  char* entries, i64 most_lines, i64 part_size) {
+  const i64 before = blockIdx.x * part_size;
+  Bins<Op, Wide, Threads, Last> bins{
+      {destination_of(arguments, image, lowest) + before, Index(min(part_size, span - before))},
+      int(part_size)};
+  bins.open();
+  wait_for_prior_grid();
+  release_next_grid();
+  const AllQueues queues{lines, entries, u32(most_lines), u32(part_size)};
+  queues.drain<Threads>(blockIdx.x, bins);
+  bins.close();
 }
 
 /// Elements that got nothing are not written.
@@ -232,7 +202,7 @@ KILN_DEVICE void add_sums(const float* image, T* output) {
 extern "C" __global__ void __launch_bounds__(threads)
     scatter_round(const Args arguments, const float* image, i64 span, i64 lowest) {
   constexpr int count = 8;
-  T* output = static_cast<T*>(arguments.data[Scatter::output_slot]) + lowest;
+  T* output = static_cast<T*>(arguments.data[output_slot]) + lowest;
   const i64 begin = i64(blockIdx.x) * (threads * count);
   const i64 end = min(begin + threads * count, span);
   wait_for_prior_grid();

@@ -49,6 +49,17 @@ std::string check_scatter(const ScatterSpec& spec, const Tensor& index, const Te
   return scatter.plan({index, values}, {output}).schedule;
 }
 
+void check_queues(DType type, Reducer reducer, Spread spread, int64_t size) {
+  Random random(6);
+  const int64_t count = (6 << 20) + 3;
+  const auto sawtooth = [](int64_t i) { return static_cast<double>(i % 61 - 30); };
+  CHECK(check_scatter({.inputs = {"x"}, .reducer = reducer},
+                      random_indices(DType::i32, {count}, size, spread, random),
+                      Tensor(type, {count}, sawtooth),
+                      Tensor(type, {size}, sawtooth, {.strides = {-1}, .offset = 1}))
+            .starts_with("atomics, queues"));
+}
+
 }  // namespace
 
 TEST_CASE("scatter: random shapes, strides, types, axes and indices", "[device]") {
@@ -111,6 +122,20 @@ TEST_CASE("scatter: many updates get more bins, in one window or several", "[dev
   CHECK(check_scatter({.inputs = {"x"}}, random_indices(DType::i32, {count}, size, spread, random),
                       Tensor::normal(type, {count}, random), output)
             .starts_with("atomics, bins"));
+}
+
+TEST_CASE("scatter: many updates to a large output go through queues", "[device]") {
+  const bool is_even = jit().target().lanes() == 32;  // one case for each simulator
+  check_queues(DType::f16, Reducer::sum, is_even ? Spread::uniform : Spread::skewed, 4'194'309);
+}
+
+TEST_CASE("scatter: queues take every spread, type and size", "[gpu]") {
+  if (jit().target().compute_capability() != 90) skip("other GPUs have less shared memory");
+  check_queues(DType::bf16, Reducer::sum, Spread::skewed, 4'194'309);
+  check_queues(DType::f32, Reducer::sum, Spread::sorted, 5'000'000);
+  check_queues(DType::i32, Reducer::sum, Spread::equal, 5'000'000);
+  check_queues(DType::f64, Reducer::max, Spread::uniform, 7'400'001);
+  check_queues(DType::f16, Reducer::min, Spread::uniform, 15'000'001);
 }
 
 TEST_CASE("scatter: 1,000 ones onto one bf16 zero give 1000, and other elements keep their bits",

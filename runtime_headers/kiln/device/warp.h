@@ -17,6 +17,7 @@ using arch::count_lanes;
 using arch::highest_lane;  // -1 for an empty mask
 using arch::lane_id;
 using arch::sync_block;
+using arch::sync_block_or;
 using arch::thread_rank;  // from 0 to block_size() - 1, x varying fastest
 
 inline constexpr lane_mask all_lanes = ~lane_mask{0} >> (8 * sizeof(lane_mask) - warp_size);

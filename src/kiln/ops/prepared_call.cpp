@@ -8,7 +8,7 @@
 namespace kiln::ops {
 namespace {
 
-constexpr std::size_t max_stage_arguments = 8;
+constexpr std::size_t max_stage_arguments = 12;
 
 std::uint64_t word_of(const Scalar& scalar, const Call& call) {
   if (const auto* real = std::get_if<double>(&scalar.value)) {

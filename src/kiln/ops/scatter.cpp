@@ -6,6 +6,7 @@
 #include "kiln/ops/grouped_scatter.hpp"
 #include "kiln/ops/planner.hpp"
 #include "kiln/ops/reducer_facts.hpp"
+#include "kiln/ops/scatter_sinks.hpp"
 
 namespace kiln::ops {
 namespace {

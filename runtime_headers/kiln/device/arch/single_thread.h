@@ -12,6 +12,7 @@ inline constexpr coordinates threadIdx{0, 0, 0};
 inline constexpr coordinates blockDim{1, 1, 1};
 
 inline void __syncthreads() {}
+inline int __syncthreads_or(int vote) { return vote; }
 inline void __syncwarp(u32) {}
 inline u32 __activemask() { return 1; }
 inline u32 __ballot_sync(u32, bool vote) { return vote ? 1 : 0; }

@@ -29,6 +29,7 @@ KILN_DEVICE int thread_rank() {
 }
 KILN_DEVICE int block_size() { return static_cast<int>(blockDim.x * blockDim.y * blockDim.z); }
 KILN_DEVICE void sync_block() { __syncthreads(); }
+KILN_DEVICE bool sync_block_or(bool vote) { return __syncthreads_or(vote) != 0; }
 
 #if KILN_CUDA_ARCH
 
