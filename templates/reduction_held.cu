@@ -12,6 +12,7 @@ namespace kiln::ops {
 using Team = ${team};
 using Lead = ${lead};
 constexpr int max_threads = ${max_threads};
+constexpr int least_resident = ${least_resident};
 constexpr int width = ${width};
 constexpr int chunks_per_thread = ${chunks};
 constexpr int edges_per_thread = ${edges};
@@ -91,11 +92,11 @@ KILN_DEVICE void reduce_rows(const Args& arguments, Index rows_ahead) {
   }
 }
 
-// clang-format off
-extern "C" __global__ void __launch_bounds__(${bounds})
+extern "C" __global__ void __launch_bounds__(max_threads, least_resident)
     reduction_held(const Args arguments, i64 rows_ahead) {
+  // clang-format off
   reduce_rows<${staged}>(arguments, Index(rows_ahead));
+  // clang-format on
 }
-// clang-format on
 
 }  // namespace kiln::ops

@@ -66,8 +66,9 @@ Plan plan_atomic(const ScatterWork& work, bool through_floats) {
   const Stage::Argument image = plan.reserve(through_floats ? span * 4 : 0);
   const Stage::Argument lines = plan.reserve(sinks.queue_depth > 0 ? 4 : 0);
   plan.zeroed_bytes = plan.workspace_bytes;
+  // A block's shared memory is one line of every queue.
   const Stage::Argument entries =
-      plan.reserve(sinks.queues * most_lines * sinks.queue_depth * (work.wide_bytes() + 2));
+      plan.reserve(sinks.queue_depth > 0 ? most_lines * sinks.shared_bytes : 0);
 
   plan.add({request,
             {.grid = {blocks, sinks.windows},

@@ -75,13 +75,15 @@ std::optional<Holders> held_by_block(const ReductionWork& work, int64_t chunks,
 /// Of the sizes that fit, in eighths of `cluster_bytes`, the one that leaves the fewest slots
 /// empty.
 std::optional<Holders> held_by_cluster(const ReductionWork& work, int64_t chunks, int64_t threads,
-                                       std::initializer_list<int> sizes) {
+                                       std::initializer_list<int> sizes,
+                                       int64_t least_resident = 0) {
   const std::string team = work.cluster_team(threads);
   std::optional<Holders> best;
   for (const int eighths : sizes) {
     const int64_t each = divide_up(work.chunks_for(cluster_bytes) * eighths, 8);
     const int64_t blocks = divide_up(chunks, threads * each);
-    const Holders cluster{"held by a cluster", team, threads, threads, each, blocks};
+    const Holders cluster{"held by a cluster", team, threads, threads, each, blocks, 1,
+                          least_resident};
     if (cluster.blocks <= max_cluster && (!best || cluster.capacity() < best->capacity())) {
       best = cluster;
     }
@@ -92,13 +94,11 @@ std::optional<Holders> held_by_cluster(const ReductionWork& work, int64_t chunks
 /// Few threads spend less on exchanging states, but leave more of each row's latency exposed.
 std::optional<Holders> held_by_few_threads(const ReductionWork& work, int64_t chunks) {
   if (auto cluster = held_by_cluster(work, chunks, 128, {8, 10})) return cluster;
-  auto deep = held_by_cluster(work, chunks, 128, {16});
+  // In the deepest, some formulas would take every register, and leave room for a block less.
+  auto deep = held_by_cluster(work, chunks, 128, {16}, 3);
   auto wide = held_by_cluster(work, chunks, 256, {10});
-  if (wide && (!deep || wide->capacity() < deep->capacity())) return wide;
-  if (!deep) deep = held_by_cluster(work, chunks, 256, {14});
-  // Some formulas would take every register, and leave room for a block less.
-  if (deep) deep->least_resident = deep->threads == 128 ? 3 : 2;
-  return deep;
+  if (deep && (!wide || deep->capacity() <= wide->capacity())) return deep;
+  return wide ? wide : held_by_cluster(work, chunks, 256, {14}, 2);
 }
 
 bool has_weights(const Layout& layout) {
@@ -158,15 +158,13 @@ std::optional<Plan> plan_held(const ReductionWork& work) {
   staged.reserve(work.staged.size());
   for (const std::size_t slot : work.staged) staged.push_back(operand_type(layout, slot));
   const int64_t edges = has_edges(layout) ? divide_up(2 * layout.width - 2, holders->threads) : 0;
-  std::vector<int64_t> bounds = {holders->max_threads};
-  if (holders->least_resident > 0) bounds.push_back(holders->least_resident);
   const Stage stage{
       .request = request_for("reduction_held", layout.formula,
                              {{"formula", work.formula},
                               {"team", holders->team},
                               {"lead", lead_type(layout)},
                               {"max_threads", holders->max_threads},
-                              {"bounds", bounds},
+                              {"least_resident", holders->least_resident},
                               {"width", layout.width},
                               {"chunks", holders->chunks},
                               {"edges", edges},
