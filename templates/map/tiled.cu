@@ -4,7 +4,8 @@
 //
 // Rows of odd lengths still move as aligned words. With `has_edges`, each of the output's rows
 // starts its chunks up to `margin` before the tile. An input's words may start before the tile too,
-// and then it is `overlap` narrower than what is staged.
+// and then it is `overlap` narrower than what is staged. With `wraps`, short rows lie whole in a
+// tile. They are staged end to end, and a chunk runs on from one into the next.
 #include <kiln/device/math.h>
 #include <kiln/device/ops/operands.h>
 #include <kiln/device/ops/read_ahead.h>
@@ -20,6 +21,7 @@ constexpr int tile_along = ${tile_along};
 constexpr int tile_across = ${tile_across};
 constexpr int overlap = ${overlap};
 constexpr bool has_edges = ${has_edges};
+constexpr bool wraps = ${wraps};
 constexpr int margin = has_edges ? width - 1 : 0;
 constexpr int chunks_per_thread = tile_along * tile_across / width / threads;
 
@@ -45,6 +47,7 @@ struct Tile {
   }
 
   KILN_DEVICE bool has(int x, int y, int count) const {
+    if constexpr (wraps) return y < tile_across && across + y < rows();
     return (!has_edges || along + x >= 0) && along + x + count <= length() && across + y < rows() &&
            (overlap == 0 || y < tile_across - overlap);
   }
@@ -58,7 +61,8 @@ class Staged {
 
   static KILN_DEVICE void fill(const Tile& tile) {
     if constexpr (in_words) {
-      fill_with_words(tile);
+      const bool has_no_ends = tile.along > margin && tile.along + tile_along < tile.length();
+      has_no_ends ? fill_with_words<false>(tile) : fill_with_words<true>(tile);
     } else {
       vec<T, run> runs[runs_per_thread];
       KILN_UNROLL
@@ -67,13 +71,18 @@ class Staged {
       KILN_UNROLL
       for (int k = 0; k < runs_per_thread; ++k) {
         KILN_UNROLL
-        for (int j = 0; j < run && is_staged(k); ++j) place(k)[j] = runs[k][j];
+        for (int j = 0; j < run && (wraps ? x(k) < tile.length() : is_staged(k)); ++j)
+          (wraps ? element(tile, x(k), y() + j) : place(k)[j]) = runs[k][j];
       }
     }
   }
 
   static KILN_DEVICE T& element(const Tile& tile, int x, int y) {
-    if constexpr (in_words) y += skew_of<run>(X::address(tile.at(x, 0)));
+    if constexpr (wraps) return row(0)[y * int(tile.length()) + x];
+    if constexpr (in_words) {
+      const u32 pitch = u32(X::offset(At{tile.arguments, 0, 1}));
+      y += int((skew_of<run>(X::address(tile.at(0, 0))) + x * pitch) % run);
+    }
     return row(x)[y];
   }
 
@@ -95,10 +104,12 @@ class Staged {
   }
 
   /// A row's words reach into the rows beside it, so the tensor's first and last go by elements.
+  template <bool HasEnds>
   static KILN_DEVICE void fill_with_words(const Tile& tile) {
     using Unsigned = unsigned_t<sizeof(Index)>;
     const auto is_inner = [&](int k) {
-      return is_staged(k) && Unsigned(tile.along + x(k) - 1) < Unsigned(tile.length() - 2);
+      return is_staged(k) &&
+             (!HasEnds || Unsigned(tile.along + x(k) - 1) < Unsigned(tile.length() - 2));
     };
     const T* first = X::address(tile.at(x(0), 0));
     first += y() - skew_of<run>(first);
@@ -113,6 +124,7 @@ class Staged {
     for (int k = 0; k < runs_per_thread; ++k) {
       if (is_inner(k)) store(reinterpret_cast<u32*>(place(k)), words[k]);
     }
+    if (!HasEnds) return;
     const auto copy_row = [&](Index position) {
       const Index outer = position - tile.along;
       const int own = threadIdx.x;
@@ -124,7 +136,7 @@ class Staged {
   }
 
   static KILN_DEVICE T* row(int x) {
-    KILN_SHARED vec<T, (tile_row_start(rows, tile_across, sizeof(T)) + 3) / 4 * 4> shared;
+    KILN_SHARED vec<T, (tile_row_start(rows, tile_across, sizeof(T)) + 15) / 16 * 16> shared;
     return shared.elements + tile_row_start(u32(x + margin), tile_across, sizeof(T));
   }
 };
@@ -132,21 +144,24 @@ class Staged {
 template <int Width>
 KILN_DEVICE void unstage(const Tile& tile, int x, int y, Chunk<Width>& chunk) {
   for_each_staged_input([&]<class X>(X, auto values_in) {
-    KILN_UNROLL
-    for (int j = 0; j < Width; ++j) values_in(chunk)[j] = Staged<X>::element(tile, x + j, y);
+    if constexpr (wraps) {
+      values_in(chunk) = load<Width>(&Staged<X>::element(tile, x, y));
+    } else {
+      KILN_UNROLL
+      for (int j = 0; j < Width; ++j) values_in(chunk)[j] = Staged<X>::element(tile, x + j, y);
+    }
   });
 }
 
 template <class RowLead>
 KILN_DEVICE void run_tile(const Tile& tile) {
   // Where the thread's chunk k lies. Its rows are a multiple of `width` apart, and so skewed alike.
-  const auto y = [](int k) { return int((threadIdx.x + k * threads) / (tile_along / width)); };
+  const u32 pitch = wraps ? u32(tile.length()) : tile_along;
+  const auto y = [&](int k) { return int((threadIdx.x + k * threads) * width / pitch); };
   int skew = 0;
   if constexpr (!is_same_v<RowLead, void>)
     skew = skew_of<width>(RowLead::address(tile.at(0, y(0))));
-  const auto x = [&](int k) {
-    return int((threadIdx.x + k * threads) % (tile_along / width) * width) - skew;
-  };
+  const auto x = [&](int k) { return int((threadIdx.x + k * threads) * width % pitch) - skew; };
 
   Chunk<width> chunks[chunks_per_thread];
   KILN_UNROLL
@@ -179,17 +194,16 @@ KILN_DEVICE void run_tile(const Tile& tile) {
 
 /// Blocks go through bands of `band` tiles across, so that the tiles that share a cache line, on
 /// either side, run at about the same time.
-extern "C" __global__ void __launch_bounds__(threads) map_tiled(const Args arguments, i64 band) {
-  constexpr int step = tile_across - overlap;
-  const u32 tiles_along = (Index(arguments.along.positions) + margin + tile_along - 1) / tile_along;
-  const u32 tiles_across = (Index(arguments.across.positions) + step - 1) / step;
-  const u32 first = blockIdx.x / (tiles_along * u32(band)) * u32(band);
-  const u32 in_band = blockIdx.x - first * tiles_along;
-  const u32 breadth = min(u32(band), tiles_across - first);
+extern "C" __global__ void __launch_bounds__(threads)
+    map_tiled(const Args arguments, i64 band, i64 band_multiplier, i64 band_shift, i64 tiles_along,
+              i64 along_multiplier, i64 along_shift) {
+  const int stripe = quotient(int(blockIdx.x), {0, u64(band_multiplier), u64(band_shift)});
+  const int bands = quotient(stripe, {0, u64(along_multiplier), u64(along_shift)});
+  const Tile tile{arguments, Index(stripe - bands * int(tiles_along)) * tile_along,
+                  Index(int(blockIdx.x) + (bands - stripe) * int(band)) * (tile_across - overlap)};
   begin_kernel();
   read_ahead(arguments);
-  run_tile<Lead>(
-      {arguments, Index(in_band / breadth) * tile_along, Index(first + in_band % breadth) * step});
+  if (tile.across < tile.rows()) run_tile<Lead>(tile);
 }
 
 }  // namespace kiln::ops

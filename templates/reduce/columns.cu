@@ -2,7 +2,7 @@
 // works on `width` columns at once. `blockDim.y` threads share them, in each of `gridDim.y` parts.
 //
 // With several parts, the launch of stage 2n does pass n and leaves a state for each part. The next
-// merges those, and leaves the total in the place of the first.
+// merges those, with `group` columns for each block, and leaves their totals.
 #include <kiln/device/ops/columns.h>
 // clang-format off
 ${formula}
@@ -13,19 +13,25 @@ namespace kiln::ops {
 constexpr int threads = ${threads};
 constexpr int min_blocks_per_sm = ${min_blocks_per_sm};
 constexpr int unroll = ${unroll};
+constexpr bool prefetches = ${prefetches};
 constexpr bool is_split = ${is_split};
+
+/// Each pass has a total for every column, and then the parts. Those of a group lie together.
+struct Workspace {
+  char* memory;
+  i64 pass_bytes;
+  int parts;
+  int group;  // a power of two
+};
 
 class Columns {
  public:
-  KILN_DEVICE Columns(const Args& arguments, int lanes, char* workspace, int parts, int stage)
+  KILN_DEVICE Columns(const Args& arguments, const Workspace& workspace, int stage)
       : arguments_(arguments),
         workspace_(workspace),
-        parts_(parts),
         stage_(stage),
-        along_((Index(blockIdx.x) * lanes + Index(threadIdx.x)) * width),
-        exists_(int(threadIdx.x) < lanes && along_ < columns()),
-        rank_(Index(blockIdx.y * blockDim.y + threadIdx.y)),
-        step_(Index(gridDim.y * blockDim.y)) {
+        along_((Index(blockIdx.x) * Index(blockDim.x) + Index(threadIdx.x)) * width),
+        exists_(along_ < columns()) {
     if (exists_) row_.begin(at(0));
   }
 
@@ -34,24 +40,20 @@ class Columns {
     if constexpr (pass < passes) {
       using S = States<pass>;
       static_assert(sizeof(S) <= state_bytes);
-      S* partials =
-          reinterpret_cast<S*>(workspace_ + i64{pass} * parts_ * columns() * state_bytes) + along_;
-      Array<S, width> states;
-      KILN_UNROLL
-      for (int j = 0; j < width; ++j) states[j] = S::none();
+      S* totals = reinterpret_cast<S*>(workspace_.memory + pass * workspace_.pass_bytes);
+      Array<S, width> states = no_states<S, width>();
 
       if (is_split && stage_ > 2 * pass + 1) {
-        KILN_UNROLL
-        for (int j = 0; j < width && exists_; ++j) states[j] = partials[j];
+        if (exists_) states = fetch(totals + along_);
+      } else if (is_split && stage_ > 2 * pass) {
+        states = merge_columns<threads, width>(gather(totals + columns()));
+        if (pass + 1 < passes || (stores_elements && store_pass == passes))
+          return leave(states, totals + along_);
       } else {
-        const bool gathers = is_split && stage_ > 2 * pass;
-        if (exists_) gathers ? gather(states, partials) : accumulate<pass>(states);
-        combine_down<threads>(states);
-        if (folds && !gathers)
-          fold_columns<threads>(states, fold_in(arguments_), fold_step_in(arguments_));
-        constexpr bool is_last = pass + 1 == passes && !(stores_elements && store_pass == passes);
-        if (is_split && !(gathers && is_last))
-          return leave(states, partials + i64(blockIdx.y) * columns());
+        if (exists_) accumulate<pass>(states);
+        if (blockDim.y > 1) states = merge_columns<threads, width>(states);
+        if (folds) fold_columns<threads>(states, fold_in(arguments_), fold_step_in(arguments_));
+        if (is_split) return leave(states, totals + columns() + place_of_part());
       }
       if (exists_) row_.learn(at(0), states);
       reduce<pass + 1>();
@@ -60,7 +62,7 @@ class Columns {
         for_each_batch<Order::backwards>(
             [&](const auto& chunks, Index across) { store(chunks, across); });
       }
-      if (stores_rows && rank_ == 0) row_.store(at(0));
+      if (stores_rows && (blockIdx.y | threadIdx.y) == 0) row_.store(at(0));
     }
   }
 
@@ -68,36 +70,46 @@ class Columns {
   enum class Order { forwards, backwards };  // what was read last is still in the cache
 
   KILN_DEVICE Index columns() const { return Index(arguments_.along.positions); }
+  static KILN_DEVICE Index step() { return Index(blockDim.y); }
   KILN_DEVICE At at(Index across) const { return {arguments_, across, along_}; }
 
+  /// A thread has no loads in flight while it works, so it asks the cache for those `ahead`.
   template <int Count, class Work>
-  KILN_DEVICE void work_on(Index across, Work work) const {
+  KILN_DEVICE void work_on(Index across, Work work, Index ahead = 0) const {
     Array<Chunk<width>, Count> chunks;
+    load_together(chunks.items, [&](int k) { return at(across + k * step()); }, row_);
     KILN_UNROLL
-    for (int k = 0; k < Count; ++k) chunks[k].load(at(across + k * step_), row_);
+    for (int k = 0; k < Count && ahead != 0; ++k)
+      Chunk<width>::prefetch(at(across + ahead + k * step()));
     work(chunks, across);
   }
 
-  /// Calls `work(chunks, across)` for this thread's share of the columns, `unroll` chunks at a time
-  /// while there are as many.
+  /// Calls `work(chunks, across)` for this thread's share of the columns. The parts take whole
+  /// batches in turn, and then what is left goes to those that had the fewest.
   template <Order order, class Work>
   KILN_DEVICE void for_each_batch(Work work) const {
+    using Unsigned = unsigned_t<sizeof(Index)>;
     const Index length = Index(arguments_.across.positions);
-    const Index count =
-        rank_ < length ? Index(unsigned_t<sizeof(Index)>(length - 1 - rank_) / step_) + 1 : 0;
-    Index done = 0;
-    const auto first_of = [&](int size) {
-      return rank_ + (order == Order::forwards ? done : count - done - size) * step_;
-    };
+    const Index batch = unroll * step();
+    const Index batches = Index(Unsigned(length) / Unsigned(batch));
+    const Index parts = is_split ? Index(gridDim.y) : 1;
+    const Index onwards = order == Order::forwards ? parts : -parts;
+    const auto exists = [&](Index number) { return Unsigned(number) < Unsigned(batches); };
+    Index number = order == Order::forwards ? Index(blockIdx.y) : batches - 1 - Index(blockIdx.y);
     KILN_UNROLL_BY(1)
-    for (; done + unroll <= count; done += unroll) work_on<unroll>(first_of(unroll), work);
-    if constexpr (unroll >= 8) {
+    for (; exists(number); number += onwards) {
+      work_on<unroll>(number * batch + Index(threadIdx.y), work,
+                      prefetches && exists(number + onwards) ? onwards * batch : 0);
+    }
+
+    Index across = batches * batch + (parts - 1 - Index(blockIdx.y)) * step() + Index(threadIdx.y);
+    if constexpr (unroll >= 8 && !is_split) {
       KILN_UNROLL_BY(1)
-      for (; done + unroll / 4 <= count; done += unroll / 4)
-        work_on<unroll / 4>(first_of(unroll / 4), work);
+      for (; across + (unroll / 4 - 1) * step() < length; across += unroll / 4 * step())
+        work_on<unroll / 4>(across, work);
     }
     KILN_UNROLL_BY(1)
-    for (; done < count; ++done) work_on<1>(first_of(1), work);
+    for (; across < length; across += parts * step()) work_on<1>(across, work);
   }
 
   template <int pass>
@@ -107,55 +119,76 @@ class Columns {
           Array<Array<typename States<pass>::Term, Count>, width> terms;
           KILN_UNROLL
           for (int k = 0; k < Count; ++k) {
-            const auto own = chunks[k].terms(Pass<pass>{}, at(across + k * step_), row_);
+            const auto own = chunks[k].terms(Pass<pass>{}, at(across + k * step()), row_);
             KILN_UNROLL
             for (int j = 0; j < width; ++j) terms[j][k] = own[j];
           }
           KILN_UNROLL
-          for (int j = 0; j < width; ++j) states[j].add(terms[j], across, step_);
+          for (int j = 0; j < width; ++j) states[j].add(terms[j], across, step());
           if constexpr (stores_elements && store_pass == pass) store(chunks, across);
         });
   }
 
+  KILN_DEVICE i64 place_of_part() const {
+    const Index in_group = along_ & (workspace_.group - 1);
+    return i64(along_ - in_group) * workspace_.parts + i64(blockIdx.y) * workspace_.group +
+           in_group;
+  }
+
+  /// Each thread takes some parts of one column, so the block reads one stretch of memory.
   template <class S>
-  KILN_DEVICE void gather(Array<S, width>& states, const S* partials) const {
-    KILN_UNROLL_BY(2)
-    for (int part = threadIdx.y; part < parts_; part += blockDim.y) {
+  KILN_DEVICE Array<S, 1> gather(const S* partials) const {
+    constexpr int together = sizeof(S) <= 8 ? 12 : sizeof(S) <= 24 ? 4 : 1;
+    const int group = workspace_.group;
+    const bool exists = Index(blockIdx.x) * group + (thread_rank() & (group - 1)) < columns();
+    const int count = exists ? workspace_.parts * group : 0;
+    partials += i64(blockIdx.x) * count;
+    S total = S::none();
+    KILN_UNROLL_BY(1)
+    for (int first = thread_rank(); first < count; first += together * threads) {
+      S parts[together];
       KILN_UNROLL
-      for (int j = 0; j < width; ++j)
-        states[j] = states[j].merged(partials[i64(part) * columns() + j]);
+      for (int k = 0; k < together; ++k)
+        parts[k] = first + k * threads < count ? partials[first + k * threads] : S::none();
+      KILN_UNROLL
+      for (int k = 0; k < together; ++k) total = total.merged(parts[k]);
     }
+    return {{total}};
   }
 
   template <class S>
   KILN_DEVICE void leave(const Array<S, width>& states, S* place) const {
-    if (!exists_ || threadIdx.y != 0) return;
-    KILN_UNROLL
-    for (int j = 0; j < width; ++j) place[j] = states[j];
+    if (exists_ && threadIdx.y == 0) Neighbours<S, width>::at(place) = {states};
+  }
+
+  template <class S>
+  static KILN_DEVICE Array<S, width> fetch(S* place) {
+    const auto own = Neighbours<S, width>::at(place);
+    return own.states;
   }
 
   template <int Count>
   KILN_DEVICE void store(const Array<Chunk<width>, Count>& chunks, Index across) const {
     KILN_UNROLL
-    for (int k = 0; k < Count; ++k) chunks[k].store(at(across + k * step_), row_, true);
+    for (int k = 0; k < Count; ++k) chunks[k].store(at(across + k * step()), row_, true);
   }
 
   const Args& arguments_;
-  char* workspace_;
-  int parts_;
+  Workspace workspace_;
   int stage_;
   Index along_;
   bool exists_;
-  Index rank_;
-  Index step_;
   Row row_;
 };
 
-/// Of `blockDim.x`, only `lanes` have columns, so that a block has whole folds.
 extern "C" __global__ void __launch_bounds__(threads, min_blocks_per_sm)
-    reduce_columns(const Args arguments, i64 lanes, char* workspace, i64 parts, i64 stage) {
-  begin_kernel();
-  Columns(arguments, int(lanes), workspace, int(parts), int(stage)).reduce();
+    reduce_columns(const Args arguments, char* workspace, i64 pass_bytes, i64 parts, i64 group,
+                   i64 stage) {
+  // A later stage starts once the first has waited, so it may read the inputs before it waits too.
+  if (!is_split || stage == 0) begin_kernel();
+  Columns own(arguments, {workspace, pass_bytes, int(parts), int(group)}, int(stage));
+  if (is_split && stage > 0) begin_kernel();
+  own.reduce();
 }
 
 }  // namespace kiln::ops

@@ -15,10 +15,10 @@ class HeldColumns {
  public:
   /// A thread past the last column repeats the first, and a chunk past its end repeats its top.
   /// With no branch around them, one pass's values can be kept for the next.
-  KILN_DEVICE HeldColumns(const Args& arguments, int lanes)
+  KILN_DEVICE explicit HeldColumns(const Args& arguments)
       : arguments_(arguments),
-        along_((Index(blockIdx.x) * lanes + Index(threadIdx.x)) * width),
-        exists_(int(threadIdx.x) < lanes && along_ < Index(arguments.along.positions)) {
+        along_((Index(blockIdx.x) * Index(blockDim.x) + Index(threadIdx.x)) * width),
+        exists_(along_ < Index(arguments.along.positions)) {
     if (!exists_) along_ = 0;
     row_.begin(top());
     KILN_UNROLL
@@ -29,7 +29,7 @@ class HeldColumns {
   KILN_DEVICE void reduce() {
     if constexpr (pass < passes) {
       Array<States<pass>, width> states = accumulate<pass>();
-      combine_down<threads>(states);
+      if (blockDim.y > 1) states = merge_columns<threads, width>(states);
       if (folds) fold_columns<threads>(states, fold_in(arguments_), fold_step_in(arguments_));
       row_.learn(top(), states);
       reduce<pass + 1>();
@@ -51,9 +51,7 @@ class HeldColumns {
 
   template <int pass>
   KILN_DEVICE Array<States<pass>, width> accumulate() const {
-    Array<States<pass>, width> states;
-    KILN_UNROLL
-    for (int j = 0; j < width; ++j) states[j] = States<pass>::none();
+    auto states = no_states<States<pass>, width>();
     KILN_UNROLL
     for (int k = 0; k < unroll; ++k) {
       const auto terms = chunks_[k].terms(Pass<pass>{}, at(k), row_);
@@ -72,11 +70,10 @@ class HeldColumns {
   Chunk<width> chunks_[unroll];
 };
 
-extern "C" __global__ void __launch_bounds__(threads)
-    reduce_held_columns(const Args arguments, i64 lanes) {
+extern "C" __global__ void __launch_bounds__(threads) reduce_held_columns(const Args arguments) {
   begin_kernel();
   read_ahead(arguments);
-  HeldColumns(arguments, int(lanes)).reduce();
+  HeldColumns(arguments).reduce();
 }
 
 }  // namespace kiln::ops

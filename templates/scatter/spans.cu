@@ -1,4 +1,6 @@
-// Scatter with no atomics, for slices that are too short to give each run of sorted items a warp.
+// Scatter with no atomics, of items that `keys.cu` and a sort have put in the order of their
+// targets. The order is fixed, so the result is too.
+//
 // Every thread takes an equal span of the items, and writes the targets of the runs that lie wholly
 // inside it. For a run that crosses either end it leaves a sum. Those sums are a shorter list in
 // the same order, with which the next launch does the same.
@@ -16,13 +18,20 @@ using Key = ${key};
 
 using Sums = vec<Wide, width>;
 
-/// A thread's chunk of the slices. `blockDim.x` threads lie along a slice, and cover it.
+/// A thread's chunk of the slices, and its span. `blockDim.x` threads lie along a slice.
 struct Lane {
   const Args& arguments;
+  Index chunk;
+  Index span;
+
+  static KILN_DEVICE Lane of_thread(const Args& arguments, u32 blocks_along) {
+    return {arguments, Index(blockIdx.x % blocks_along) * Index(blockDim.x) + Index(threadIdx.x),
+            Index(blockIdx.x / blocks_along) * Index(blockDim.y) + Index(threadIdx.y)};
+  }
 
   KILN_DEVICE Index chunks() const { return Index(arguments.along.positions) / width; }
-  KILN_DEVICE At at(Index item) const { return {arguments, item, Index(threadIdx.x) * width}; }
-  KILN_DEVICE i64 place_of(Index entry) const { return i64(entry) * chunks() + threadIdx.x; }
+  KILN_DEVICE At at(Index item) const { return {arguments, item, chunk * width}; }
+  KILN_DEVICE i64 place_of(Index entry) const { return i64(entry) * chunks() + chunk; }
 };
 
 /// Loads the values of those of a batch's entries that `are_used`. The first list has items.
@@ -67,11 +76,12 @@ KILN_DEVICE Sums combined(Sums sums, const Sums& more) {
 template <class Entry>
 __global__ void __launch_bounds__(threads)
     scatter_spans(const Args arguments, const Key* keys, const Entry* entries, i64 count, i64 span,
-                  Key* left_keys, Sums* left_sums, i64 bad_key, i64 lowest, i64 unit) {
+                  Key* left_keys, Sums* left_sums, i64 bad_key, i64 lowest, i64 unit,
+                  i64 blocks_along) {
   begin_kernel();
-  const Lane lane{arguments};
-  const Index number = Index(blockIdx.x * blockDim.y + threadIdx.y);
-  if (number * span >= count || Index(threadIdx.x) >= lane.chunks()) return;
+  const Lane lane = Lane::of_thread(arguments, u32(blocks_along));
+  const Index number = lane.span;
+  if (number * span >= count || lane.chunk >= lane.chunks()) return;
   const Index begin = Index(number * span);
   const Index end = Index(min(begin + span, count));
   const Key none = Key(bad_key);
@@ -113,7 +123,7 @@ __global__ void __launch_bounds__(threads)
   }
 
   if (after != none && after == before) left_sums[lane.place_of(2 * number + 1)] = identity;
-  if (threadIdx.x == 0) store(left_keys + 2 * number, vec<Key, 2>{{before, after}});
+  if (lane.chunk == 0) store(left_keys + 2 * number, vec<Key, 2>{{before, after}});
 }
 
 }  // namespace kiln::ops

@@ -126,6 +126,29 @@ TEST_CASE("elementwise: large transposes of odd sizes move as whole words", "[de
   }
 }
 
+TEST_CASE("elementwise: short odd rows of a transpose are stored as vectors", "[device]") {
+  const Elementwise add(jit(), adding);
+  Random random(first_seed() + 15);
+  for (int i = 0; i < random_cases(6, 18); ++i) {
+    const DType type = std::array{DType::f16, DType::f32, DType::u8}[i % 3];
+    const int64_t length = random.between(4, 63) * 4 + random.between(1, 3);
+    const int64_t rows = random.between(8, 14) * 8;
+    const Dims shape{3, rows, length};
+    const auto tensor = [&](const Dims& strides) {
+      Numbers values(static_cast<std::size_t>(element_count(shape)));
+      for (double& each : values) each = static_cast<double>(random.between(0, 127));
+      return Tensor(type, shape, values, {strides});
+    };
+    const Tensor a = tensor({rows * length + 16, length, 1});
+    const Tensor b = tensor({rows * length, 1, rows});
+    const Tensor y = tensor({rows * length + 32, length, 1});
+    CAPTURE(i, shape);
+    check_contains(assemble(add.plan({a, b}, {y}).stages.at(0).request).text, {"wraps = true"});
+    check_sum(add, a, b, y);
+    check_sum(add, tensor({rows * (length + 1), length + 1, 1}), b, y);
+  }
+}
+
 TEST_CASE("elementwise: in place", "[device]") {
   Random random(5);
   const Tensor a = Tensor::normal(DType::bf16, {1001}, random);

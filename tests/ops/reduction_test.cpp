@@ -133,6 +133,21 @@ TEST_CASE("reduction: every schedule of one pass", "[device]") {
   }
 }
 
+TEST_CASE("reduction: a block is as broad as the columns are", "[device]") {
+  Random random(13);
+  const int64_t columns = GENERATE(72, 96, 384);
+  const Tensor x = Tensor::normal(DType::bf16, {3001, columns}, random);
+  const Reduction sum(jit(), {.inputs = {"x"},
+                              .outputs = {"y"},
+                              .axes = {0},
+                              .steps = {reduce("s", Reducer::sum, "x"), store("y", "s")}});
+  const Tensor y(DType::f32, {columns});
+  const Launch launch = sum.plan({x}, {y}).stages.at(0).launch;
+  CHECK(launch.grid.x * launch.block.x * 8 == columns);
+  CHECK(check_statistics(x, {0}, random) == "split columns");
+  check_softmax(x, {0}, Tensor(DType::bf16, x.view().shape));
+}
+
 TEST_CASE("reduction: a few columns are read several rows at a time", "[device]") {
   Random random(12);
   const auto [type, shape] = GENERATE(table<DType, Dims>({{DType::bf16, {8192, 3}},

@@ -114,10 +114,11 @@ TEST_CASE("scatter: every schedule, with every spread of indices", "[device]") {
 }
 
 TEST_CASE("scatter: equal spans of sorted items give each run's total once", "[device]") {
-  const PlanOptions spans{.schedule = "grouped by index", .parameters = {{"spans", 1}}};
+  const PlanOptions spans{.schedule = "grouped by index"};
   const auto [type, width, reducer] =
       GENERATE(table<DType, int64_t, Reducer>({{DType::i32, 1, Reducer::sum},
                                                {DType::i64, 6, Reducer::sum},
+                                               {DType::i32, 131, Reducer::max},
                                                {DType::f16, 4, Reducer::min}}));
   Random random(8);
   const auto any = [&](int64_t) { return random.between(-999, 999); };
@@ -133,8 +134,6 @@ TEST_CASE("scatter: equal spans of sorted items give each run's total once", "[d
   const Tensor counts(DType::i32, {2, 1}, Numbers{0});
   const Tensor index(DType::i32, {300}, [](int64_t i) { return i % 3; });
   const Tensor ones(DType::i32, {300, 1}, Numbers{1});
-  CHECK(scatter.plan({index, ones}, {counts}).stages.back().kernel.find("spans") !=
-        std::string::npos);
   scatter({index, ones}, {counts});
   check_error([&] { scatter.check_indices(); }, {"index 2"});
   counts.check_near({100, 100});

@@ -89,6 +89,13 @@ def test_no_grad_inside(compiled):
     assert w.grad.item() == 1
 
 
+@pytest.mark.parametrize("approximate", ["none", "tanh"])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 2e-6), (torch.float64, 1e-13)])
+def test_the_gradient_of_gelu(check, approximate, dtype, tolerance):
+    x = torch.cat([torch.linspace(-12, 12, 999), torch.tensor([-1e9, 1e9, math.nan])]).to(dtype)
+    check(lambda x: F.gelu(x, approximate=approximate), x.requires_grad_(), tolerance=tolerance)
+
+
 def test_out_arguments_are_written(check):
     def function(x, joined, mean):
         torch.cat([x, x + 1], out=joined)

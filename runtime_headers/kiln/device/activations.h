@@ -42,16 +42,31 @@ KILN_HOST_DEVICE float gelu_tanh(float x) {
   return logistic(::fminf(twice_u, 110.0F), x < 0, -m, x);
 }
 
-/// With m = |x|, gelu(x) = max(x, 0) - m e^(-m^2/2) g(m), where g = erfcx(m / sqrt 2) / 2 is
+/// The normal distribution's tail past m is e^(-m^2/2) g(m), where g = erfcx(m / sqrt 2) / 2 is
 /// smooth. p/q is a minimax fit of g on [0, 13.3]; past that the product underflows. Undoing the
-/// exponent's rounding would make it slower than memory, and x's own rounding does as much harm.
+/// exponent's rounding would make it slower than memory, and m's own rounding does as much harm.
+struct NormalTail {
+  float m;
+  float g;
+  float decay;
+
+  static KILN_HOST_DEVICE NormalTail past(float distance) {
+    const float m = arch::extremum<false>(distance, 15.0F);
+    const float p = ::fmaf(::fmaf(::fmaf(m, 0.0154724708F, 0.11289949F), m, 0.350434244F), m, 0.5F);
+    float q = ::fmaf(m, 0.0387924127F, 0.282692343F);
+    q = ::fmaf(::fmaf(::fmaf(q, m, 0.921692431F), m, 1.49874675F), m, 1.0F);
+    return {m, p * arch::fast_reciprocal(q), arch::fast_exp2(m * m * (-log2_e / 2))};
+  }
+};
+
+KILN_HOST_DEVICE float normcdf(float x) {
+  const auto [m, g, decay] = NormalTail::past(::fabsf(x));
+  return x > 0 ? ::fmaf(-g, decay, 1.0F) : g * decay;
+}
+
 KILN_HOST_DEVICE float gelu(float x) {
-  const float m = ::fminf(::fabsf(x), 15.0F);
-  const float p = ::fmaf(::fmaf(::fmaf(m, 0.0154724708F, 0.11289949F), m, 0.350434244F), m, 0.5F);
-  float q = ::fmaf(m, 0.0387924127F, 0.282692343F);
-  q = ::fmaf(::fmaf(::fmaf(q, m, 0.921692431F), m, 1.49874675F), m, 1.0F);
-  const float factor = m * (p * arch::fast_reciprocal(q));
-  return ::fmaf(-factor, arch::fast_exp2(m * m * (-log2_e / 2)), arch::extremum<true>(x, 0.0F));
+  const auto [m, g, decay] = NormalTail::past(::fabsf(x));
+  return ::fmaf(-(m * g), decay, arch::extremum<true>(x, 0.0F));
 }
 
 /// A minimax polynomial below 0.625, where 1 - 2 / (e^2m + 1) would cancel.

@@ -149,8 +149,13 @@ KILN_HOST_DEVICE Real silu(Real x) {
 }
 
 template <class Real>
+KILN_HOST_DEVICE Real normcdf(Real x) {
+  return ::erfc(x * -0.70710678118654752) / 2;
+}
+
+template <class Real>
 KILN_HOST_DEVICE Real gelu(Real x) {
-  return gated(x, ::erfc(x * -0.70710678118654752) / 2);
+  return gated(x, scalar::normcdf(x));
 }
 
 template <class Real>

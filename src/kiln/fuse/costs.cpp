@@ -20,7 +20,7 @@ bool is_collective(Op op) {
 int own_work(const graph::Nodes& nodes, const Node& node) {
   if (is_free(nodes, node)) return 0;
   if (node.op == Op::concatenate) return static_cast<int>(node.operands.size());
-  return node.op == Op::lookup ? 4 : graph::operation_of(node.op).cost;
+  return node.op == Op::lookup || node.op == Op::pad ? 4 : graph::operation_of(node.op).cost;
 }
 
 }  // namespace
@@ -55,6 +55,21 @@ Costs::Costs(const graph::Program& program) : nodes_(program.nodes), estimates_(
     estimate.work = own_work(nodes_, node);
     for (const Id operand : std::span(node.operands).subspan(node.op == Op::lookup ? 1 : 0)) {
       include(id, operand, users[operand]);
+    }
+  }
+  trace_back(program, is_needed);
+}
+
+void Costs::trace_back(const graph::Program& program, const std::vector<bool>& is_needed) {
+  for (const Id id : program.outputs) estimates_[id].feeds_later_output = follows_reduction(id);
+  for (Id id = nodes_.size(); id-- > 0;) {
+    if (!is_needed[static_cast<std::size_t>(id)]) continue;
+    const bool passes_on = !is_collective(nodes_[id].op);
+    for (const Id operand : nodes_[id].operands) {
+      Estimate& earlier = estimates_[operand];
+      earlier.feeds_reduction |=
+          passes_on ? estimates_[id].feeds_reduction : nodes_[id].op == Op::reduce;
+      earlier.feeds_later_output |= passes_on && estimates_[id].feeds_later_output;
     }
   }
 }

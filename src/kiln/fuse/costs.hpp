@@ -21,15 +21,24 @@ class Costs {
   /// Whether a reduction is among those values.
   bool follows_reduction(Id id) const { return estimates_[id].follows_reduction; }
 
+  /// Whether both a reduction and an output that follows one need the node's elements.
+  bool spans_reduction(Id id) const {
+    const Estimate& own = estimates_[id];
+    return own.feeds_reduction && own.feeds_later_output && !own.follows_reduction;
+  }
+
  private:
   struct Estimate {
     std::vector<Id> sources;  ///< the values in memory. Past a few, `has_many` stands for them
     bool has_many = false;
     int work = 0;
     bool follows_reduction = false;
+    bool feeds_reduction = false;
+    bool feeds_later_output = false;
   };
 
   void include(Id id, Id operand, int users);
+  void trace_back(const graph::Program& program, const std::vector<bool>& is_needed);
   double bytes_of(Id id, double most_elements) const;
 
   const graph::Nodes& nodes_;

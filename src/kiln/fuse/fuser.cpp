@@ -16,6 +16,8 @@ constexpr int64_t sector_bytes = 32;
 constexpr int64_t min_sliver_ratio = 256;
 constexpr int64_t min_piece_bytes = 4096;
 
+constexpr int64_t min_reread_row = 1 << 17;
+
 bool changes_in_place(const Node& node) { return node.op == Op::scatter || node.op == Op::put; }
 
 /// Whether a kernel must run along certain axes to compute the node.
@@ -171,7 +173,18 @@ std::optional<std::string> Fuser::reason_to_store(Id id) {
     return because("costs less to store than to compute again");
   }
   if (is_costly_broadcast(uses.front())) return because("is costly, and is broadcast");
+  if (is_costly_in_two_passes(uses.front())) return because("is costly, and two passes need it");
   return std::nullopt;
+}
+
+/// A kernel that cannot keep its rows goes through them again, and would repeat the node's work.
+bool Fuser::is_costly_in_two_passes(int use) {
+  const Id id = uses_[use].node;
+  const Draft& draft = drafts_[uses_[use].kernel];
+  return costs_.spans_reduction(id) && !draft.levels.empty() && !draft.is_ragged() &&
+         loops_.count(loops_.resolve(draft.levels.front().vars)) >= min_reread_row &&
+         element_count(nodes_[id].shape) == loops_.count(loops_.resolve(draft.vars)) &&
+         costs_.is_better_stored(id, 1, 2, false);
 }
 
 bool Fuser::can_host(int use, const std::vector<int>& readers) {
@@ -179,7 +192,7 @@ bool Fuser::can_host(int use, const std::vector<int>& readers) {
   const int kernel = drafts_.find(uses_[use].kernel);
   const Draft& draft = drafts_[kernel];
   const std::optional<Vars> digits = uses_.digits_of(use);
-  if (!digits || draft.is_closed() || draft.is_full()) return false;
+  if (!digits || draft.is_closed() || draft.is_full() || is_costly_in_two_passes(use)) return false;
   const auto comes_first = [&](int reader) {
     return drafts_.find(reader) == kernel || drafts_.runs_before(reader, kernel);
   };

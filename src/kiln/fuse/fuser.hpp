@@ -58,6 +58,7 @@ class Fuser {
 
   // broadcasts.cpp
   bool is_costly_broadcast(int use);
+  bool is_costly_in_two_passes(int use);
   Dims strides_for_reader(int use);
   Dims steps_in_reader(int use);
 

@@ -79,7 +79,7 @@ UNARY(exp) UNARY(exp2) UNARY(expm1) UNARY(log) UNARY(log2) UNARY(log10) UNARY(lo
 UNARY(sin) UNARY(cos) UNARY(tan) UNARY(asin) UNARY(acos) UNARY(atan)
 UNARY(sinh) UNARY(cosh) UNARY(tanh) UNARY(erf) UNARY(erfc)
 UNARY(asinh) UNARY(acosh) UNARY(atanh) BINARY(hypot)
-UNARY(sigmoid) UNARY(silu) UNARY(gelu) UNARY(gelu_tanh) UNARY(flat_index)
+UNARY(sigmoid) UNARY(silu) UNARY(gelu) UNARY(gelu_tanh) UNARY(normcdf) UNARY(flat_index)
 UNARY(floor_pow2) UNARY(ceil_pow2)
 BINARY(pow) BINARY(atan2) BINARY(fmax) BINARY(fmin) BINARY(fmod) BINARY(copysign)
 // clang-format on

@@ -75,7 +75,7 @@ KILN_UNARY(exp) KILN_UNARY(exp2) KILN_UNARY(expm1) KILN_UNARY(log) KILN_UNARY(lo
 KILN_UNARY(log1p) KILN_UNARY(sin) KILN_UNARY(cos) KILN_UNARY(tan) KILN_UNARY(asin) KILN_UNARY(acos)
 KILN_UNARY(atan) KILN_UNARY(sinh) KILN_UNARY(cosh) KILN_UNARY(tanh) KILN_UNARY(erf) KILN_UNARY(erfc)
 KILN_UNARY(asinh) KILN_UNARY(acosh) KILN_UNARY(atanh) KILN_BINARY(hypot)
-KILN_UNARY(sigmoid) KILN_UNARY(silu) KILN_UNARY(gelu) KILN_UNARY(gelu_tanh)
+KILN_UNARY(sigmoid) KILN_UNARY(silu) KILN_UNARY(gelu) KILN_UNARY(gelu_tanh) KILN_UNARY(normcdf)
 KILN_UNARY(floor_pow2) KILN_UNARY(ceil_pow2)
 KILN_BINARY(maximum) KILN_BINARY(minimum) KILN_BINARY(pow) KILN_BINARY(atan2)
 KILN_BINARY(fmax) KILN_BINARY(fmin) KILN_BINARY(fmod) KILN_BINARY(copysign)
@@ -83,7 +83,7 @@ KILN_BINARY(fmax) KILN_BINARY(fmin) KILN_BINARY(fmod) KILN_BINARY(copysign)
 #undef KILN_UNARY
 #undef KILN_BINARY
 
-                                                                                Expr
+                                                                            Expr
     fma(const Operand& a, const Operand& b, const Operand& c);
 Expr clamp(const Operand& x, const Operand& low, const Operand& high);
 Expr where(const Operand& condition, const Operand& if_true, const Operand& if_false);

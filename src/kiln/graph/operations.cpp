@@ -120,6 +120,7 @@ constexpr auto operations = std::to_array<Operation>({
     C_UNARY(sinh, 24), C_UNARY(cosh, 16), ACTIVATION(tanh), C_UNARY(erf, 24), C_UNARY(erfc, 48),
     C_UNARY(asinh, 48), C_UNARY(acosh, 48), C_UNARY(atanh, 32), C_BINARY(hypot, 24),
     ACTIVATION(sigmoid), ACTIVATION(silu), ACTIVATION(gelu), ACTIVATION(gelu_tanh),
+    ACTIVATION(normcdf),
     C_BINARY(fmax, 1), C_BINARY(fmin, 1), C_BINARY(fmod, 32), C_BINARY(copysign, 1),
     {Op::floor_pow2, "floor_pow2", 1, real, "floor_pow2({0})", "", REAL(kiln::floor_pow2(A)), nullptr, 4},
     {Op::ceil_pow2, "ceil_pow2", 1, real, "ceil_pow2({0})", "", REAL(kiln::ceil_pow2(A)), nullptr, 4},

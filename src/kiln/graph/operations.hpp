@@ -25,7 +25,7 @@ enum class Op : std::uint8_t {
   sqrt, rsqrt, exp, exp2, expm1, log, log2, log10, log1p,
   sin, cos, tan, asin, acos, atan, atan2, sinh, cosh, tanh, erf, erfc,
   asinh, acosh, atanh, hypot,
-  sigmoid, silu, gelu, gelu_tanh, fmax, fmin, fmod, copysign, floor_pow2, ceil_pow2,
+  sigmoid, silu, gelu, gelu_tanh, normcdf, fmax, fmin, fmod, copysign, floor_pow2, ceil_pow2,
   random_bits, random_uniform, random_normal, stochastic_round,
   where, convert, bit_cast,
   // clang-format on

@@ -14,6 +14,7 @@
   X(sin, 2, ::sin(x))                                                 \
   X(cos, 2, ::cos(x))                                                 \
   X(erf, 2, ::erf(x))                                                 \
+  X(normcdf, 12, ::erfc(-x / ::sqrt(2.0)) / 2)                        \
   X(tanh, 3, ::tanh(x))                                               \
   X(sigmoid, 8, 1 / (1 + ::exp(-x)))                                  \
   X(silu, 8, x < -800 ? 0 : x / (1 + ::exp(-x)))                      \
@@ -67,9 +68,10 @@ KILN_HOST_DEVICE double error_of(Function function, float x, float result) {
   if (result == truth || (::fabs(truth) > 0x1.fffffep127 && result == static_cast<float>(truth))) {
     return 0;
   }
-  if (function == Function::gelu && ::fabs(truth) < 0x1p-126 && result == 0) return 0;
+  const bool has_normal_tail = function == Function::gelu || function == Function::normcdf;
+  if (has_normal_tail && ::fabs(truth) < 0x1p-126 && result == 0) return 0;
   const double error = ulp_between(result, truth);
-  if (function == Function::gelu && x < 0) return error - ::fmin(1.0 * x * x, 200.0);
+  if (has_normal_tail && x < 0) return error - ::fmin(1.0 * x * x, 200.0);
   return function == Function::gelu_tanh && x < 0 ? error + 3 * twice_u(::fmax(x, -11.0F)) : error;
 }
 

@@ -1,5 +1,6 @@
 """Operations on each element. Operands first take the type that PyTorch promotes them to."""
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -192,6 +193,19 @@ def bitwise_not(b: Builder, x: Value) -> Expr:
 @lowers(aten.gelu)
 def gelu(b: Builder, x: Value, approximate: str = "none") -> Expr:
     return ops.gelu_tanh(x.expr) if approximate == "tanh" else ops.gelu(x.expr)
+
+
+@lowers(aten.gelu_backward)
+def gelu_backward(b: Builder, grad: Value, x: Value, approximate: str = "none") -> Expr:
+    """PyTorch's rule takes erf and exp, which cost more than the memory does."""
+    own, density = b.operand(x), 1 / math.sqrt(2 * math.pi)
+    if approximate == "tanh":
+        square, scale = own * own, 4 * density
+        gate = ops.sigmoid(own * (square * (0.044715 * scale) + scale))
+        slope = own * (square * (3 * 0.044715 * scale) + scale) * (gate * (1 - gate)) + gate
+    else:
+        slope = ops.normcdf(own) + own * density * ops.exp2(own * own * (-math.log2(math.e) / 2))
+    return b.operand(grad) * slope
 
 
 @lowers(aten.clamp)

@@ -1,4 +1,5 @@
-// A block whose threads each work on `Width` columns, which `blockDim.y` of them share.
+// A block whose threads each work on `Width` columns, which `blockDim.y` of them share. It may have
+// any shape, with up to `Threads` threads.
 #pragma once
 
 #include <kiln/device/ops/arguments.h>
@@ -6,53 +7,90 @@
 
 namespace kiln::ops {
 
+/// The states of `N` neighbouring columns. They start at a multiple of that, and move as vectors.
+template <class S, int N, int Bytes = N * sizeof(S)>
+struct alignas(Bytes % 16 == 0 ? 16 : Bytes & -Bytes) Neighbours {
+  Array<S, N> states;
+
+  static KILN_DEVICE Neighbours& at(S* first) { return *reinterpret_cast<Neighbours*>(first); }
+};
+
+template <class S, int Width>
+KILN_DEVICE Array<S, Width> no_states() {
+  Array<S, Width> states;
+  KILN_UNROLL
+  for (int j = 0; j < Width; ++j) states[j] = S::none();
+  return states;
+}
+
 /// All passes use the same.
 template <int Threads>
 KILN_DEVICE void* exchange_memory() {
-  KILN_SHARED u64 words[Threads * exchange_bytes / 8];
+  KILN_SHARED vec<u32, 4> words[Threads * exchange_bytes / 16];
   return words;
 }
 
-/// Merges the states of the threads with one `threadIdx.x`, and gives each the same result. As many
-/// columns as fit go down the tree together, so that no merge is done twice and few threads idle.
-template <int Threads, class S, int Width, int Together = Width>
-KILN_DEVICE void combine_down(Array<S, Width>& states) {
-  if constexpr (sizeof(S) > exchange_bytes) {
-    S::for_each_state([&]<class One>(One S::* member) {
-      Array<One, Width> own;
-      KILN_UNROLL
-      for (int j = 0; j < Width; ++j) own[j] = states[j].*member;
-      combine_down<Threads>(own);
-      KILN_UNROLL
-      for (int j = 0; j < Width; ++j) states[j].*member = own[j];
-    });
-  } else if constexpr (Together * sizeof(S) > exchange_bytes) {
-    combine_down<Threads, S, Width, Together / 2>(states);
-  } else if (blockDim.y > 1) {
-    auto* shared = static_cast<Array<S, Threads>*>(exchange_memory<Threads>());
-    KILN_UNROLL
-    for (int first = 0; first < Width; first += Together) {
-      sync_block();
-      KILN_UNROLL
-      for (int j = 0; j < Together; ++j) shared[j][thread_rank()] = states[first + j];
-      sync_block();
-      KILN_UNROLL_BY(1)
-      for (int level = highest_lane(Threads / 2); level >= highest_lane(blockDim.x); --level) {
-        KILN_UNROLL_BY(1)
-        for (int pair = thread_rank(); pair < Together << level; pair += Threads) {
-          S* low = &shared[pair >> level][pair & ((1 << level) - 1)];
-          *low = low->merged(low[1 << level]);
-        }
-        sync_block();
+KILN_DEVICE int block_threads() { return int(blockDim.x * blockDim.y); }
+
+/// Merges all rows of a table in shared memory into its first. Every thread must call it.
+template <class S>
+KILN_DEVICE void merge_table(S* table, int rows, int columns) {
+  constexpr int radix = 4;
+  sync_block();
+  KILN_UNROLL_BY(1)
+  while (rows > 1) {
+    const int end = rows * columns;
+    rows = int(u32(rows + radix - 1) / radix);
+    const int apart = rows * columns;
+    KILN_UNROLL_BY(1)
+    for (int own = thread_rank(); own < apart; own += block_threads()) {
+      S state = table[own];
+      KILN_UNROLL_BY(sizeof(S) <= 4 ? radix : 1)
+      for (int k = 1; k < radix; ++k) {
+        if (own + k * apart < end) state = state.merged(table[own + k * apart]);
       }
-      KILN_UNROLL
-      for (int j = 0; j < Together; ++j) states[first + j] = shared[j][threadIdx.x];
+      table[own] = state;
     }
+    sync_block();
   }
 }
 
+/// In the order of their ranks, threads bring `Own` states each, which go through the block's
+/// columns again and again. Each thread gets the totals of its own columns.
+template <int Threads, int Width, class S, int Own, int Together = Own>
+KILN_DEVICE Array<S, Width> merge_columns(const Array<S, Own>& own) {
+  Array<S, Width> totals = no_states<S, Width>();
+  if constexpr (sizeof(S) > exchange_bytes) {
+    S::for_each_state([&]<class One>(One S::* member) {
+      Array<One, Own> ones;
+      KILN_UNROLL
+      for (int j = 0; j < Own; ++j) ones[j] = own[j].*member;
+      const Array<One, Width> merged = merge_columns<Threads, Width>(ones);
+      KILN_UNROLL
+      for (int j = 0; j < Width; ++j) totals[j].*member = merged[j];
+    });
+  } else if constexpr (Together * sizeof(S) > exchange_bytes) {
+    totals = merge_columns<Threads, Width, S, Own, Together / 2>(own);
+  } else {
+    constexpr int taken = Together * Width / Own;
+    S* table = static_cast<S*>(exchange_memory<Threads>());
+    KILN_UNROLL
+    for (int turn = 0; turn < Own / Together; ++turn) {
+      sync_block();
+      Neighbours<S, Together> given;
+      KILN_UNROLL
+      for (int j = 0; j < Together; ++j) given.states[j] = own[turn * Together + j];
+      Neighbours<S, Together>::at(table + thread_rank() * Together) = given;
+      merge_table(table, int(blockDim.y * Own / Width), int(blockDim.x * taken));
+      KILN_UNROLL
+      for (int j = 0; j < taken; ++j) totals[turn * taken + j] = table[threadIdx.x * taken + j];
+    }
+  }
+  return totals;
+}
+
 /// Merges each `fold` columns that are `apart` from each other, and gives all of them the result.
-/// The block's first column starts such a set. Every thread must call it, after `combine_down`.
+/// The block's first column starts such a set. Every thread must call it, after `merge_columns`.
 template <int Threads, class S, int Width>
 KILN_DEVICE void fold_columns(Array<S, Width>& states, int fold, int apart) {
   auto* shared = static_cast<S*>(exchange_memory<Threads>());
@@ -66,7 +104,7 @@ KILN_DEVICE void fold_columns(Array<S, Width>& states, int fold, int apart) {
   KILN_UNROLL_BY(1)
   for (int step = 1; step < fold; step *= 2) {
     KILN_UNROLL_BY(1)
-    for (int column = thread_rank(); column + step * apart < columns; column += Threads) {
+    for (int column = thread_rank(); column + step * apart < columns; column += block_threads()) {
       const int place = place_of(column);
       if ((place & (2 * step - 1)) == 0 && place + step < fold)
         shared[column] = shared[column].merged(shared[column + step * apart]);

@@ -6,15 +6,17 @@ namespace kiln::schedule {
 namespace {
 
 constexpr int64_t max_tiny_axis = 4;
+constexpr int min_shared_loads = 4;
 constexpr int64_t max_shared_gather = 1024;
 constexpr int64_t max_live_elements = 72;  // more leave room for too few threads
 /// Below this a kernel takes a launch's time anyway, and one for each tiny size is not worth it.
 constexpr int64_t min_unrolled_elements = 1 << 14;
 
-/// The axes of a few elements that keep some large operand from moving as vectors, or that choose
-/// between the pieces of a concatenation.
+/// The axes of a few elements that keep some large operand from moving as vectors, that choose
+/// between the pieces of a concatenation, or along which many loads are the same.
 std::vector<int> tiny_axes(const Layout& layout) {
   const Region& region = layout.region();
+  const std::vector<int64_t> distinct = region.distinct_elements();
   std::vector<int> axes;
   for (const int axis : region.all_axes()) {
     const int64_t size = region.count({axis});
@@ -32,7 +34,14 @@ std::vector<int> tiny_axes(const Layout& layout) {
     const bool picks_piece = std::ranges::any_of(region.operands, [&](const Operand& each) {
       return each.limit && each.varies() == axis_set({axis});
     });
-    if ((is_innermost || picks_piece) && size <= max_tiny_axis) axes.push_back(axis);
+    int shared_loads = 0;
+    for (std::size_t slot = 0; slot < layout.slots(); ++slot) {
+      shared_loads += layout.operand(slot).role == Role::input && stride(slot) == 0 &&
+                      distinct[slot] * max_tiny_axis * max_tiny_axis >= region.count();
+    }
+    if ((is_innermost || picks_piece || shared_loads >= min_shared_loads) && size > 1 &&
+        size <= max_tiny_axis)
+      axes.push_back(axis);
   }
   return axes;
 }

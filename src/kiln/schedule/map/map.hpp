@@ -50,7 +50,8 @@ struct TiledParams {
   int64_t threads;
   int64_t tile_along;
   int64_t tile_across;
-  int64_t band = 1;  ///< see the template
+  int64_t band = 1;  ///< see the template, for this and the next
+  bool wraps = false;
 };
 
 /// Declines, and leaves the layout as it was, unless a large input is transposed.

@@ -1,3 +1,7 @@
+#include <kiln/device/divider.h>
+
+#include <numeric>
+
 #include "kiln/schedule/map/map.hpp"
 
 namespace kiln::schedule {
@@ -12,6 +16,7 @@ constexpr int64_t max_staged_bytes = 44 << 10;
 constexpr int64_t min_tiled_matrix = 1024;
 constexpr int64_t min_tiled_channels = 5;
 constexpr int64_t min_tiled_row_with_edges = 8 * tile_side;
+constexpr int64_t max_wrapped_row = 4 * tile_side;
 
 /// With a shorter contiguous run in the output, a warp covers whole sectors of a transposed input
 /// anyway.
@@ -84,7 +89,8 @@ TiledParams choose_tile(const Layout& layout, std::size_t output) {
   if ((splits_sectors || bytes == 1) && length >= 8 * tile_side && rows >= tile_side && has_room) {
     if (layout.bytes_in_a_chunk() == layout.width && bytes == 1)
       return {tile_threads, 2 * tile_side, splits_lines(layout) ? tile_side : 2 * tile_side};
-    return {tile_threads, bytes == 2 && layout.has_edges() ? tile_side : 2 * tile_side, tile_side};
+    return {tile_threads, 2 * tile_side,
+            bytes == 2 && layout.has_edges() ? tile_side / 2 : tile_side};
   }
   const bool has_bytes =
       layout.operand(layout.largest(Role::input)).element_bytes() == 1 && !splits_sectors;
@@ -104,6 +110,61 @@ TiledParams choose_tile(const Layout& layout, std::size_t output) {
           across};
 }
 
+bool can_be_staged(const Layout& layout, std::size_t slot, const std::vector<bool>& is_plain) {
+  return is_plain[slot] && layout.across.axes.front().strides[slot] == 1 &&
+         layout.across.is_finer_than(layout.along, slot);
+}
+
+int64_t staged_bytes(const TiledParams& params, int64_t margin, const Operand& input) {
+  const int64_t size = input.element_bytes();
+  return size * ops::tile_row_start(params.tile_along + margin,
+                                    static_cast<int>(params.tile_across), static_cast<int>(size));
+}
+
+/// Short rows of odd lengths are whole vectors together, if they follow each other in all that is
+/// not staged. If so, it sets the layout's chunks.
+std::optional<TiledParams> choose_wrapped_tile(Layout& layout, std::size_t output,
+                                               const Preference& preference) {
+  const int64_t length = layout.along.count();
+  if (layout.along.rank() > 1 || length % 4 == 0 || length < min_tiled_run ||
+      length > max_wrapped_row)
+    return std::nullopt;
+  const Axis& inner = layout.across.axes.front();
+  Layout joined = layout;
+  joined.along.axes.front().size *= inner.size;
+  joined.across.axes.front().size = 1;
+  std::ranges::fill(joined.across.axes.front().strides, 0);
+  joined.choose_chunks(output, Edges::none, std::gcd(inner.size, vector_bytes));
+  if (joined.width < 4) return std::nullopt;
+
+  const int64_t along = power_of_two_from(length);
+  const int64_t across =
+      preference.pick("tile_across", std::max(tile_elements / along, tile_side / 2), {32, 64, 128});
+  const TiledParams params{preference.pick("threads", tile_threads, {128, 256}), along, across, 1,
+                           true};
+  const std::vector<bool> is_plain = plainly_loaded(layout);
+  int64_t bytes = 0;
+  bool fits = along * across >= params.threads * joined.width;
+  for (std::size_t slot = 0; slot < layout.slots(); ++slot) {
+    if (can_be_staged(layout, slot, is_plain))
+      bytes += staged_bytes(params, 0, layout.operand(slot));
+    else
+      fits &= inner.strides[slot] == layout.along.axes.front().strides[slot] * length;
+  }
+  if (!fits || bytes > max_staged_bytes) {
+    preference.forget_picks();
+    return std::nullopt;
+  }
+  layout.width = joined.width;
+  layout.access = joined.access;
+  layout.lead.reset();
+  return params;
+}
+
+bool has_edges(const TiledParams& params, const Layout& layout) {
+  return layout.has_edges() && !params.wraps;
+}
+
 /// Marks the inputs that go through shared memory, as many as fit. Returns the template's
 /// `overlap`.
 int64_t stage_inputs(const TiledParams& params, Scheduled& scheduled) {
@@ -113,16 +174,11 @@ int64_t stage_inputs(const TiledParams& params, Scheduled& scheduled) {
   const std::vector<bool> is_plain = plainly_loaded(layout);
   int64_t bytes = 0;
   for (std::size_t slot = 0; slot < layout.slots(); ++slot) {
-    if (!is_plain[slot] || inner.strides[slot] != 1) continue;
-    const int64_t size = layout.operand(slot).element_bytes();
-    const int64_t margin = layout.has_edges() ? layout.width - 1 : 0;
-    const int64_t more =
-        size * ops::tile_row_start(params.tile_along + margin, static_cast<int>(params.tile_across),
-                                   static_cast<int>(size));
-    if (!layout.across.is_finer_than(layout.along, slot) || bytes + more > max_staged_bytes)
-      continue;
+    const int64_t margin = has_edges(params, layout) ? layout.width - 1 : 0;
+    const int64_t more = staged_bytes(params, margin, layout.operand(slot));
+    if (!can_be_staged(layout, slot, is_plain) || bytes + more > max_staged_bytes) continue;
     bytes += more;
-    const int64_t run = vector_bytes / size;
+    const int64_t run = vector_bytes / layout.operand(slot).element_bytes();
     const bool packed = inner.size % run == 0 && layout.is_aligned(slot, outer, run) &&
                         layout.is_aligned(slot, layout.along.axes, run);
     layout.access[slot] = packed ? Access::staged_packed : Access::staged;
@@ -132,7 +188,7 @@ int64_t stage_inputs(const TiledParams& params, Scheduled& scheduled) {
   // Words that start before a row, or end after it, must be within the rows beside it.
   int64_t overlap = 0;
   if (std::ranges::count(layout.access, Access::staged_packed) > 0 || !outer.empty() ||
-      layout.along.rank() > 1 || inner.size < 4 * params.tile_across)
+      layout.along.rank() > 1 || params.wraps || inner.size < 4 * params.tile_across)
     return overlap;
   for (const std::size_t slot : scheduled.staged) {
     const int64_t size = layout.operand(slot).element_bytes();
@@ -158,6 +214,7 @@ std::optional<TiledParams> choose_tiled(Layout& layout, std::size_t output,
     return std::nullopt;
   layout.across.axes.assign(axes.begin() + axis, axes.end());
   axes.erase(axes.begin() + axis, axes.end());
+  if (const auto wrapped = choose_wrapped_tile(layout, output, preference)) return wrapped;
   layout.chunk_bytes = preference.pick("chunk_bytes", layout.chunk_bytes, {2, 4, 8, 16});
   choose_tile_chunks(layout, output);
   TiledParams params = choose_tile(layout, output);
@@ -171,11 +228,13 @@ std::optional<TiledParams> choose_tiled(Layout& layout, std::size_t output,
   // A thread's chunks must be in rows that are a multiple of their width apart.
   if (layout.has_edges() && params.threads % params.tile_along != 0)
     layout.choose_chunks(output, Edges::none);
-  // Bytes gain most if a band is all of the input's rows, which can then be read ahead.
-  const bool has_bytes = layout.operand(layout.largest(Role::input)).element_bytes() == 1;
+  // If a band is all of the input's rows, those can be read ahead. That costs an output with edges
+  // more than it gains, unless the input has bytes.
+  const bool takes_rows =
+      !layout.has_edges() || layout.operand(layout.largest(Role::input)).element_bytes() == 1;
   params.band = preference.pick("band",
                                 !splits_lines(layout) ? 1
-                                : has_bytes           ? 256
+                                : takes_rows          ? 256
                                                       : 4,
                                 {1, 4, 16, 256});
   return params;
@@ -185,20 +244,26 @@ void emit(const TiledParams& params, Scheduled& scheduled) {
   scheduled.name = "tiled";
   const int64_t overlap = stage_inputs(params, scheduled);
   const Layout& layout = scheduled.layout;
-  const int64_t margin = layout.has_edges() ? layout.width - 1 : 0;
+  const int64_t margin = has_edges(params, layout) ? layout.width - 1 : 0;
   const int64_t tiles_across = divide_up(layout.across.count(), params.tile_across - overlap);
   scheduled.instances = {{"map/tiled",
                           {{"threads", params.threads},
                            {"tile_along", params.tile_along},
                            {"tile_across", params.tile_across},
                            {"overlap", overlap},
-                           {"has_edges", layout.has_edges()}},
+                           {"has_edges", has_edges(params, layout)},
+                           {"wraps", params.wraps}},
                           {"map_tiled"}}};
-  scheduled.launches = {
-      {{.grid = divide_up(layout.along.count() + margin, params.tile_along) * tiles_across,
-        .block = params.threads},
-       {LaunchArgument::operands(), std::min(params.band, tiles_across)}}};
-  scheduled.read_ahead = {.steps = scheduled.launches.front().launch.grid.x,
+  const int64_t tiles_along = divide_up(layout.along.count() + margin, params.tile_along);
+  const int64_t bands = divide_up(tiles_across, params.band);
+  const int64_t band = divide_up(tiles_across, bands);
+  KernelLaunch& own = scheduled.launches.emplace_back(
+      Launch{.grid = bands * tiles_along * band, .block = params.threads});
+  for (const int64_t size : {band, tiles_along}) {
+    const divider by(static_cast<u32>(size));
+    own.arguments.insert(own.arguments.end(), {size, int64_t{by.multiplier}, int64_t{by.shift}});
+  }
+  scheduled.read_ahead = {.steps = own.launch.grid.x,
                           .goes_along = params.band >= tiles_across && layout.across.rank() == 1};
 }
 

@@ -54,7 +54,9 @@ Scheduled schedule_column_totals(const Region& region, const Machine& machine) {
         {"chunks", divide_up(chunks, threads)}},
        {"reduce_with_column_totals"}}};
   scheduled.launches = {{{.grid = parts, .block = threads}}};
-  scheduled.read_ahead = {.steps = layout.across.count(), .gains = true, .percent = 60};
+  // With more passes a row takes longer, and so less need be asked for.
+  const int64_t percent = Passes(region, scheduled.body).count > 1 ? 40 : 60;
+  scheduled.read_ahead = {.steps = layout.across.count(), .gains = true, .percent = percent};
   return scheduled;
 }
 

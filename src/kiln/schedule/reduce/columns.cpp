@@ -6,6 +6,9 @@ namespace {
 constexpr int64_t column_threads = 256;
 constexpr int64_t column_bytes = 64;  // in flight, for each thread
 constexpr int64_t max_column_batch_bytes = 128;
+constexpr int64_t min_heavy_work = 8;   // instructions for each byte that is loaded
+constexpr double min_lane_gain = 1.08;  // for which a block gives up whole cache lines
+constexpr double min_wave_fill = 0.9;
 
 /// What a column keeps is in registers, as many times as a chunk is wide.
 constexpr int64_t max_column_width = 8;
@@ -24,7 +27,7 @@ int64_t column_chunk_bytes(const Layout& layout) {
     const Operand& own = layout.operand(slot);
     if (node.operands.empty() && layout.across.step_of(slot) == Step::none) continue;
     if (node.op == Op::inside || (layout.is_uniform(slot) && own.gather_stride == 0)) {
-      bytes += 4;
+      bytes += node.op == Op::inside ? 4 : 8;  // with its address
     } else {
       // An element that is loaded by itself takes a whole register.
       const bool is_vector = layout.access[slot] <= Access::consecutive;
@@ -32,6 +35,51 @@ int64_t column_chunk_bytes(const Layout& layout) {
     }
   }
   return bytes;
+}
+
+bool is_heavy(const Layout& layout) {
+  const Region& region = layout.region();
+  const ByNode<AxisSet> varies = region.variation(region.body.nodes);
+  int64_t work = 0;
+  for (const Id id : region.body.needed()) {
+    if ((varies[id] & axis_set(region.row)) != 0)
+      work += graph::operation_of(region.body.nodes[id].op).cost;
+  }
+  return work * layout.width >= min_heavy_work * layout.bytes_in_a_chunk();
+}
+
+/// The share of the last multiple of `size` that `count` fills, counting those before it too.
+double fill(int64_t count, int64_t size) {
+  return static_cast<double>(count) / static_cast<double>(round_up(count, size));
+}
+
+/// Near `wanted`, the breadth of a block that leaves the fewest threads idle.
+int64_t lanes_near(int64_t wanted, int64_t threads, const ReductionWork& work) {
+  const int64_t chunks = std::max<int64_t>(work.layout.along.count() / work.layout.width, 1);
+  const int64_t element = work.layout.operand(work.layout.largest(Role::input)).element_bytes();
+  const int64_t unit =
+      std::lcm(work.fold_chunks(), divide_up(min_column_run, work.layout.width * element));
+  const auto used = [&](int64_t lanes) {
+    return fill(chunks, lanes) * static_cast<double>(threads / lanes * lanes);
+  };
+  int64_t best = wanted / work.fold_chunks() * work.fold_chunks();
+  double to_beat = used(best) * min_lane_gain;
+  for (int64_t lanes = std::min({2 * wanted, work.max_lanes(threads), chunks});
+       lanes > wanted / 2 || lanes == chunks; --lanes) {
+    if ((lanes % unit != 0 && lanes != chunks) || used(lanes) <= to_beat) continue;
+    best = lanes;
+    to_beat = used(lanes);
+  }
+  return best;
+}
+
+/// The fewest parts that keep the device's `resident` blocks busy to the end of their last wave.
+int64_t parts_filling(int64_t resident, int64_t strips, int64_t batches) {
+  const int64_t fewest = std::clamp<int64_t>(resident / strips, 1, batches / 2);
+  for (int64_t parts = fewest; strips < 2 * resident && parts <= batches / 8; ++parts) {
+    if (fill(parts * strips, resident) >= min_wave_fill) return parts;
+  }
+  return fewest;
 }
 
 }  // namespace
@@ -43,11 +91,8 @@ void choose_column_chunks(Layout& layout, std::size_t main, const Passes& passes
     layout.choose_chunks(main, Edges::none, max_column_width / 2);
 }
 
-KernelLaunch column_launch(const ReductionWork& work, int64_t threads, int64_t down) {
-  const int64_t lanes = threads / down / work.fold_chunks() * work.fold_chunks();
-  return {{.grid = divide_up(work.layout.along.count() / work.layout.width, lanes),
-           .block = {threads / down, down}},
-          {LaunchArgument::operands(), lanes}};
+KernelLaunch column_launch(const Layout& layout, int64_t lanes, int64_t down) {
+  return {{.grid = divide_up(layout.along.count() / layout.width, lanes), .block = {lanes, down}}};
 }
 
 std::optional<ColumnParams> choose_columns(const ReductionWork& work,
@@ -71,26 +116,25 @@ std::optional<ColumnParams> choose_columns(const ReductionWork& work,
                       : std::max(work.chunks_for(column_bytes),
                                  std::min<int64_t>(column_bytes / layout.bytes_in_a_chunk(), 8));
   const int64_t chunk_bytes = column_chunk_bytes(layout);
-  while (batch > 2 && batch * chunk_bytes > max_column_batch_bytes) batch /= 2;
+  while (batch > 2 && batch * chunk_bytes > max_column_batch_bytes) batch = divide_up(batch, 2);
   const int64_t unroll = preference.pick("unroll", batch, {2, 4, 8, 16});
 
+  const int64_t bytes = chunks * length * layout.bytes_in_a_chunk();
   const bool one_launch_suffices =
-      2 * chunks >= line * machine.multiprocessors &&
-      chunks * length * layout.bytes_in_a_chunk() <= machine.cache_bytes;
-  const int64_t run = preference.pick(
-      "run",
-      work.passes.reads() == 1 && !one_launch_suffices && (chunks >= 1024 || length >= 1 << 14)
-          ? std::max<int64_t>(line, 32)
-          : line,
-      {2, 4, 8, 16, 32, 64, 128});
+      2 * chunks >= line * machine.multiprocessors && bytes <= machine.cache_bytes;
+  const bool is_narrowed =
+      one_launch_suffices || rereads_whole_columns || 2 * bytes <= machine.cache_bytes;
+  const int64_t run = preference.pick("run", is_narrowed ? line : std::max<int64_t>(line, 32),
+                                      {2, 4, 8, 16, 32, 64, 128});
   // Threads that share a column each get a batch of it, or several if that still fills the device.
   const int64_t share =
       chunks * length >= 8 * unroll * machine.device_threads() ? 4 * unroll : unroll;
-  const int64_t fewest_lanes = power_of_two_from(work.fold_chunks());
-  if (fewest_lanes > work.max_lanes(threads)) return std::nullopt;
-  const int64_t lanes = std::clamp(std::max(std::min(power_of_two_from(chunks), run),
-                                            threads / power_of_two_from(length / share / 2 + 1)),
-                                   fewest_lanes, work.max_lanes(threads));
+  if (work.fold_chunks() > work.max_lanes(threads)) return std::nullopt;
+  const int64_t lanes =
+      lanes_near(std::clamp(std::max(std::min(power_of_two_from(chunks), run),
+                                     threads / power_of_two_from(length / share / 2 + 1)),
+                            work.fold_chunks(), work.max_lanes(threads)),
+                 threads, work);
   const int64_t down = threads / lanes;
   const int64_t batches = length / (down * unroll);
 
@@ -106,15 +150,15 @@ std::optional<ColumnParams> choose_columns(const ReductionWork& work,
                                            {512 / threads, 768 / threads, 1024 / threads});
   const int64_t blocks = machine.multiprocessors * resident *
                          preference.pick("waves", is_narrow ? 2 : 1, {1, 2, 3, 4});
-  const int64_t parts =
-      batches <= 4 || one_launch_suffices
-          ? 1
-          : std::clamp<int64_t>(blocks / column_launch(work, threads, down).launch.grid.x, 1,
-                                batches / 2);
+  const int64_t parts = batches <= 4 || one_launch_suffices
+                            ? 1
+                            : parts_filling(blocks, divide_up(chunks, lanes), batches);
+  // It is work for the cache, which slows a kernel that keeps memory busy by itself.
+  const bool ahead = preference.pick("prefetch", is_heavy(layout) ? 1 : 0, {0, 1}) != 0;
   if (preference.wants("split columns", parts > 1))
-    return ColumnParams{threads, unroll, down, std::max<int64_t>(parts, 2), resident};
+    return ColumnParams{threads, unroll, lanes, ahead, std::max<int64_t>(parts, 2), resident};
   if (!preference.wants("columns", true)) return std::nullopt;
-  return ColumnParams{threads, unroll, down};
+  return ColumnParams{threads, unroll, lanes, ahead};
 }
 
 void emit(const ColumnParams& params, const ReductionWork& work, Scheduled& scheduled) {
@@ -125,21 +169,27 @@ void emit(const ColumnParams& params, const ReductionWork& work, Scheduled& sche
   scheduled.instances = {{"reduce/columns",
                           {{"threads", params.threads},
                            {"unroll", params.unroll},
+                           {"prefetches", params.prefetches},
                            {"min_blocks_per_sm", params.min_blocks_per_sm},
                            {"is_split", is_split}},
                           {"reduce_columns"}}};
-  const LaunchArgument partials = scheduled.reserve(
-      is_split ? passes.count * work.layout.along.count() * params.parts * passes.state_bytes : 0);
 
-  // A launch that merges the parts gives two to a thread. They are folded already.
-  const int64_t merging_down = std::min(power_of_two_from(params.parts / 2), params.threads);
-  const ReductionWork merging{work.layout, work.machine, passes};
+  // A launch that merges the parts gives a few to each thread. They are folded already.
+  const Layout& layout = work.layout;
+  const int64_t merging_down =
+      std::min(layout.width * power_of_two_from(divide_up(params.parts, 4)), params.threads);
+  const int64_t group = params.threads / merging_down * layout.width;
+  const int64_t states =
+      layout.along.count() + round_up(layout.along.count(), group) * params.parts;
+  const int64_t pass_bytes = is_split ? round_up(states * passes.state_bytes, vector_bytes) : 0;
+  const LaunchArgument workspace = scheduled.reserve(passes.count * pass_bytes);
   for (int64_t stage = 0; stage < (is_split ? passes.count + passes.reads() : 1); ++stage) {
     KernelLaunch& each = scheduled.launches.emplace_back(
-        stage % 2 == 0 ? column_launch(work, params.threads, params.down)
-                       : column_launch(merging, params.threads, merging_down));
+        stage % 2 == 0 ? column_launch(layout, params.lanes, params.threads / params.lanes)
+                       : column_launch(layout, group / layout.width, merging_down));
     each.launch.grid.y = stage % 2 == 0 ? params.parts : 1;
-    each.arguments.insert(each.arguments.end(), {partials, params.parts, stage});
+    each.arguments.insert(each.arguments.end(),
+                          {workspace, pass_bytes, params.parts, group, stage});
   }
 }
 

@@ -153,7 +153,7 @@ std::optional<HeldParams> best_held(const ReductionWork& work, int64_t chunks) {
   if (work.passes.reads() == 1) return std::nullopt;
   if (auto block = held_by_block(work, chunks, held_block_threads)) return block;
   if (!work.can_cluster()) return held_by_block(work, chunks, 1024);
-  if (has_weights(work.layout) && work.layout.large_inputs() == 1) {
+  if (has_weights(work.layout)) {
     if (auto block = held_by_block(work, chunks, 1024)) return block;
   } else if (work.layout.across.count() >= few_rows) {
     if (auto cluster = held_by_few_threads(work, chunks)) return cluster;

@@ -5,7 +5,6 @@ namespace {
 
 constexpr int64_t held_column_bytes = 256;    // for each thread
 constexpr int64_t max_held_kept_bytes = 160;  // of its columns' states and values, beside those
-constexpr int64_t min_column_run = 64;        // bytes side by side; less wastes DRAM bursts
 
 }  // namespace
 
@@ -56,7 +55,8 @@ void emit(const HeldColumnParams& params, const ReductionWork& work, Scheduled& 
   scheduled.instances = {{"reduce/held_columns",
                           {{"threads", params.threads}, {"unroll", params.unroll}},
                           {"reduce_held_columns"}}};
-  scheduled.launches = {column_launch(work, params.threads, params.down)};
+  const int64_t lanes = params.threads / params.down / work.fold_chunks() * work.fold_chunks();
+  scheduled.launches = {column_launch(work.layout, lanes, params.down)};
   scheduled.read_ahead = {.steps = scheduled.launches.front().launch.grid.x, .goes_along = true};
 }
 

@@ -41,10 +41,7 @@ struct ReductionWork {
   int64_t fold_chunks() const { return fold / std::gcd(fold, layout.width); }
   int64_t max_lanes(int64_t threads) const {
     if (fold == 1) return threads;
-    return std::min(
-        threads,
-        power_of_two_from(threads * ops::exchange_bytes / (layout.width * passes.state_bytes) + 1) /
-            2);
+    return std::min(threads, threads * ops::exchange_bytes / (layout.width * passes.state_bytes));
   }
 
   /// The lanes that hold one group.
@@ -95,7 +92,8 @@ void emit(const StreamedParams& params, const ReductionWork& work, Scheduled& sc
 struct ColumnParams {
   int64_t threads;
   int64_t unroll;
-  int64_t down;  ///< threads of a block that share a column
+  int64_t lanes;  ///< chunks side by side in a block
+  bool prefetches;
   int64_t parts = 1;
   int64_t min_blocks_per_sm = 0;  ///< or 0 to leave it to the compiler
 };
@@ -106,12 +104,12 @@ void choose_column_chunks(Layout& layout, std::size_t main, const Passes& passes
 std::optional<ColumnParams> choose_columns(const ReductionWork& work, const Preference& preference);
 void emit(const ColumnParams& params, const ReductionWork& work, Scheduled& scheduled);
 
-/// Blocks in which `down` threads share each column. Its first argument is the operands, and its
-/// second how many lanes have columns.
-KernelLaunch column_launch(const ReductionWork& work, int64_t threads, int64_t down);
+/// Blocks of `lanes` chunks side by side, in which `down` threads share each.
+KernelLaunch column_launch(const Layout& layout, int64_t lanes, int64_t down);
 
 /// The exchange of a block's states must fit in static shared memory.
 constexpr int64_t max_column_threads = 512;
+constexpr int64_t min_column_run = 64;  // bytes side by side; less wastes DRAM bursts
 
 /// Columns that stay in registers.
 struct HeldColumnParams {

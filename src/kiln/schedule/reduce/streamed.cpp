@@ -46,9 +46,13 @@ std::optional<StreamedParams> choose_streamed(const ReductionWork& work,
                        needs_more ? is_brief || shares_rows : ends_unevenly)) {
     const int64_t blocks = std::clamp<int64_t>(
         divide_up(wanted * (wanted > 1024 ? 1 : 2), cluster_threads), 2, machine.max_cluster);
+    // Large blocks that come in a few waves leave the device idle while the last ones end.
+    const int64_t for_each_sm = divide_up(rows * blocks, machine.multiprocessors);
+    const bool has_waves = for_each_sm > 2 && (!rereads || for_each_sm <= 4);
     return StreamedParams{
-        preference.pick("threads", cluster_threads, {256, 512, 1024}), unroll,
-        preference.pick("blocks", blocks, {2, 4, machine.max_cluster}), 1,
+        preference.pick("threads", has_waves ? streamed_threads : cluster_threads,
+                        {256, 512, 1024}),
+        unroll, preference.pick("blocks", blocks, {2, 4, machine.max_cluster}), 1,
         preference.pick("batches_ahead", rereads && layout.width > 4 ? 2 : 0, {0, 1, 2, 3})};
   }
   if (preference.wants("split rows", needs_more && batches > 2048)) {
@@ -58,7 +62,10 @@ std::optional<StreamedParams> choose_streamed(const ReductionWork& work,
   }
   if (!preference.wants("streamed by a block", true)) return std::nullopt;
   // Larger blocks than these would not all be resident, unless the formula is light.
-  const int64_t most = !rereads && rows > 2 * machine.multiprocessors ? streamed_threads : 1024;
+  const int64_t for_each_sm = divide_up(rows, machine.multiprocessors);
+  const int64_t most = rereads || for_each_sm <= 2           ? 1024
+                       : for_each_sm > 4 && for_each_sm <= 8 ? streamed_threads / 2
+                                                             : streamed_threads;
   return StreamedParams{
       preference.pick("threads", std::clamp<int64_t>(round_up(wanted, machine.lanes), 64, most),
                       {64, 128, 256, 512, 1024}),

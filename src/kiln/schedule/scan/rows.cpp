@@ -46,7 +46,12 @@ RowScanParams staged_for_warps(const Layout& layout, std::vector<std::size_t> st
 std::optional<RowScanParams> choose_row_scan(Layout& layout, std::size_t output,
                                              const Machine& machine, const Preference& preference) {
   using enum RowScanParams::Team;
-  layout.chunk_bytes = preference.pick("chunk_bytes", layout.chunk_bytes, {8, 16, 32});
+  const bool has_few_rows = 2 * layout.across.count() < 5 * machine.multiprocessors;
+  // A state of several fields takes more registers and shuffles, so a thread has one long chunk.
+  const bool has_fields =
+      layout.region().scan->value_bytes > 4 && layout.large_inputs() > 1 && !has_few_rows;
+  layout.chunk_bytes =
+      preference.pick("chunk_bytes", has_fields ? 2 * vector_bytes : vector_bytes, {8, 16, 32});
   layout.choose_chunks(output,
                        layout.along.count() >= min_scan_with_edges ? Edges::allowed : Edges::none,
                        max_scan_width);
@@ -60,8 +65,10 @@ std::optional<RowScanParams> choose_row_scan(Layout& layout, std::size_t output,
       return staged_for_warps(layout, std::move(staged));
     }
   }
-  const int64_t unroll =
-      preference.pick("unroll", chunks_for_a_thread(layout, output), {1, 2, 4, 8});
+  const int64_t unroll = preference.pick(
+      "unroll",
+      has_fields ? chunks_holding(layout, scan_elements / 2) : chunks_for_a_thread(layout, output),
+      {1, 2, 4, 8});
   // Whether a warp, or a block, for each row fills the device.
   const bool fills_warps = layout.across.count() >= machine.device_threads() / machine.lanes;
   const bool fills_blocks = layout.across.count() >= machine.device_threads() / (2 * scan_threads);
@@ -77,7 +84,6 @@ std::optional<RowScanParams> choose_row_scan(Layout& layout, std::size_t output,
                          preference.pick("threads", scan_threads * (rows > 1 ? 2 : 1), {128, 256}),
                          lanes, unroll, rows};
   }
-  const bool has_few_rows = 2 * layout.across.count() < 5 * machine.multiprocessors;
   if (preference.wants("chained blocks", has_few_rows && chunks > 2 * wide_threads * unroll)) {
     // Unless it has one input of 32 bits, a tile is more work, and smaller blocks overlap it
     // better.

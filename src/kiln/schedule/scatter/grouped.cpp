@@ -9,8 +9,8 @@ namespace {
 constexpr int64_t key_threads = 256;
 constexpr int64_t key_unroll = 4;
 
+constexpr int64_t span_threads = 128;
 constexpr int64_t min_span = 16;
-constexpr int64_t min_spanned_items = 1 << 16;  // fewer take only as long as their launches
 
 /// The offsets of the slices in the target are `lowest + key * unit`, with keys below `count`.
 struct KeyRange {
@@ -44,12 +44,11 @@ struct SortedItems {
   bool carries_values;  ///< see templates/scatter/keys.cu
 };
 
-SortedItems add_sorting(const GroupedParams& params, const ScatterWork& work,
-                        Scheduled& scheduled) {
+SortedItems add_sorting(const ScatterWork& work, Scheduled& scheduled) {
   const Layout& layout = work.layout;
   const DType key = layout.needs_wide_index() ? DType::u64 : DType::u32;
-  const bool carries_values = params.takes_spans && layout.along.count() == 1 &&
-                              key == DType::u32 && work.wide_bytes() == 4;
+  const bool carries_values =
+      layout.along.count() == 1 && key == DType::u32 && work.wide_bytes() == 4;
   scheduled.instances = {{"scatter/keys",
                           {{"threads", key_threads},
                            {"unroll", key_unroll},
@@ -72,53 +71,20 @@ SortedItems add_sorting(const GroupedParams& params, const ScatterWork& work,
 int64_t slice_chunks(const Layout& layout) { return layout.along.count() / layout.width; }
 
 /// With a thread for each chunk of `count` slices.
-Launch for_slices(const GroupedParams& params, const Layout& layout, int64_t count) {
+Launch for_slices(const Layout& layout, int64_t count) {
   const int64_t chunks = slice_chunks(layout);
-  const int64_t along = std::min(power_of_two_from(chunks), params.threads);
-  return {.grid = divide_up(chunks, along) * divide_up(count, params.threads / along),
-          .block = {along, params.threads / along}};
+  const int64_t along = std::min(power_of_two_from(chunks), span_threads);
+  return {.grid = divide_up(chunks, along) * divide_up(count, span_threads / along),
+          .block = {along, span_threads / along}};
 }
 
-void add_runs(const GroupedParams& params, const SortedItems& sorted, const ScatterWork& work,
-              Scheduled& scheduled) {
-  enum : std::size_t { combining, blocking };
-  const Layout& layout = work.layout;
-  const std::size_t instance = scheduled.instances.size();
-  scheduled.instances.push_back({"scatter/grouped",
-                                 {{"threads", params.threads},
-                                  {"unroll", params.unroll},
-                                  {"block_bits", params.block_bits},
-                                  {"key", sorted.key}},
-                                 {"scatter_grouped", "scatter_blocks"}});
-
-  const LaunchArgument operands = LaunchArgument::operands();
-  const auto [keys, items] = sorted.lists;
-  const KeyRange& range = sorted.range;
-  const int64_t all = layout.across.count();
-  const LaunchArgument blocks = scheduled.reserve(all / ((1 << params.block_bits) - 1) *
-                                                  layout.along.count() * work.wide_bytes());
-  int64_t levels = 0;
-  for (int64_t count = all >> params.block_bits; count > 1; count >>= params.block_bits) {
-    scheduled.launches.push_back({for_slices(params, layout, count),
-                                  {operands, keys, items, blocks, range.count, ++levels},
-                                  blocking,
-                                  instance});
-  }
-  scheduled.launches.push_back(
-      {for_slices(params, layout, all),
-       {operands, keys, items, blocks, range.count, levels, range.lowest, range.unit},
-       combining,
-       instance});
-}
-
-void add_spans(const GroupedParams& params, const SortedItems& sorted, const ScatterWork& work,
-               Scheduled& scheduled) {
+void add_spans(const SortedItems& sorted, const ScatterWork& work, Scheduled& scheduled) {
   enum : std::size_t { of_items, of_sums };
   const Layout& layout = work.layout;
   const std::size_t instance = scheduled.instances.size();
   scheduled.instances.push_back(
       {"scatter/spans",
-       {{"threads", params.threads},
+       {{"threads", span_threads},
         {"unroll", layout.width * work.wide_bytes() > vector_bytes ? 4 : 8},
         {"carries_values", sorted.carries_values},
         {"key", sorted.key}},
@@ -135,9 +101,10 @@ void add_spans(const GroupedParams& params, const SortedItems& sorted, const Sca
     const KeyedItems left{scheduled.reserve(2 * spans * static_cast<int64_t>(size_of(sorted.key))),
                           scheduled.reserve(2 * spans * layout.along.count() * work.wide_bytes())};
     scheduled.launches.push_back(
-        {for_slices(params, layout, spans),
+        {for_slices(layout, spans),
          {LaunchArgument::operands(), list.keys, list.items, count, span, left.keys, left.items,
-          sorted.range.count, sorted.range.lowest, sorted.range.unit},
+          sorted.range.count, sorted.range.lowest, sorted.range.unit,
+          divide_up(slice_chunks(layout), span_threads)},
          std::exchange(kernel, of_sums),
          instance});
     list = left;
@@ -146,24 +113,13 @@ void add_spans(const GroupedParams& params, const SortedItems& sorted, const Sca
 
 }  // namespace
 
-GroupedParams choose_grouped(const ScatterWork& work, const Preference& preference) {
+void emit_grouped(const ScatterWork& work, Scheduled& scheduled) {
   Layout& layout = work.layout;
   layout.along = layout.group(work.slice_axes(), work.target_slot());
   layout.across = layout.group(work.item_axes(), std::nullopt);
   layout.choose_chunks(work.target_slot(), Edges::none, work.max_slice_width());
-  GroupedParams params;
-  if (slice_chunks(layout) > params.threads) return params;
-  // With runs in one warp, the lanes of all but the first item of each would idle.
-  const bool gains =
-      2 * slice_chunks(layout) <= work.machine.lanes && layout.across.count() >= min_spanned_items;
-  params.takes_spans = preference.pick("spans", gains ? 1 : 0, {0, 1}) != 0;
-  return params;
-}
-
-void emit(const GroupedParams& params, const ScatterWork& work, Scheduled& scheduled) {
   scheduled.name = "grouped by index";
-  const SortedItems sorted = add_sorting(params, work, scheduled);
-  (params.takes_spans ? add_spans : add_runs)(params, sorted, work, scheduled);
+  add_spans(add_sorting(work, scheduled), work, scheduled);
 }
 
 }  // namespace kiln::schedule

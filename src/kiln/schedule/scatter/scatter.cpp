@@ -6,9 +6,9 @@ namespace kiln::schedule {
 namespace {
 
 /// Sorting the indices pays once each has a slice this long, and there is this much to do.
-constexpr int64_t min_grouped_slice = 32;
+constexpr int64_t min_grouped_slice = 16;
 constexpr int64_t min_grouped_updates = 1 << 22;
-constexpr int64_t max_grouped_repeats = 256;  // more leave too few threads with work
+constexpr int64_t min_long_slice = 128;
 
 /// An f32 image of the target costs time for each of its elements, so it may not dwarf the updates.
 constexpr int64_t image_elements_for_each_update = 16;
@@ -56,18 +56,18 @@ std::optional<Scheduled> schedule_scatter(const Region& region, const Machine& m
 
   const int64_t updates = region.count();
   const int64_t slice = work.contiguous_slice();
-  // Vector atomics straight into the target are faster, unless long slices miss the cache.
-  const bool suits_atomics =
-      order_matters && work.target().dtype == DType::f32 &&
-      (slice < 4 * min_grouped_slice || work.span() * 4 <= 2 * machine.cache_bytes);
-  const bool has_long_slices = slice >= min_grouped_slice && !suits_atomics &&
-                               updates >= min_grouped_updates && !work.fits_in_bins() &&
-                               updates / max_grouped_repeats <= work.span();
+  // Vector atomics straight into the target are faster, unless long slices miss the cache or the
+  // target is so small that they queue.
+  const bool suits_atomics = order_matters && work.target().dtype == DType::f32 &&
+                             !work.fits_in_bins() &&
+                             (slice < min_long_slice || work.span() * 4 <= 2 * machine.cache_bytes);
+  const bool has_long_slices =
+      slice >= min_grouped_slice && !suits_atomics && updates >= min_grouped_updates;
   const bool is_sparse = through_floats && work.span() > negligible_image &&
                          work.span() / image_elements_for_each_update > updates;
   if (preference.wants("grouped by index",
                        !can_be_atomic || (!is_native && (has_long_slices || is_sparse)))) {
-    emit(choose_grouped(work, preference), work, scheduled);
+    emit_grouped(work, scheduled);
     return scheduled;
   }
   const auto atomic =

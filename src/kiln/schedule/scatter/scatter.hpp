@@ -72,16 +72,6 @@ std::optional<AtomicParams> choose_atomic(const ScatterWork& work, bool through_
 void emit(const AtomicParams& params, const ScatterWork& work, Scheduled& scheduled);
 
 /// Sorts the updates by index, and combines each group in a fixed order. It fits every scatter.
-struct GroupedParams {
-  int64_t threads = 128;
-  int64_t unroll = 2;
-  int block_bits = 4;
-
-  /// Whether threads take equal spans of the sorted items, or else a run each.
-  bool takes_spans = false;
-};
-
-GroupedParams choose_grouped(const ScatterWork& work, const Preference& preference);
-void emit(const GroupedParams& params, const ScatterWork& work, Scheduled& scheduled);
+void emit_grouped(const ScatterWork& work, Scheduled& scheduled);
 
 }  // namespace kiln::schedule
