@@ -42,6 +42,38 @@ TEST_CASE("traffic: a stored concatenation or reshape keeps its input's order in
   }
 }
 
+TEST_CASE("traffic: a stored gather keeps its table's order in memory") {
+  const TensorView y = channels_last(DType::bf16, {64, 64, 28, 28});
+  const Plan plan =
+      plan_of("x,i", "y", "auto c = sin(sin(sin(take(x, i, 2)))); y = c + flip(c, 2) * flip(c, 3);",
+              {channels_last(DType::bf16, {64, 64, 14, 28}), described(DType::i64, {28})}, {y});
+  CAPTURE(plan);
+  CHECK(plan.workspace_bytes > 0);
+  CHECK(count_in(plan.schedule, "tiled") == 0);
+  for (const Stage& stage : plan.stages) CHECK(strided_operands(stage) == 0);
+}
+
+TEST_CASE("traffic: a transpose that is also summed goes through tiles") {
+  const char* body = GENERATE("auto t = transpose(x, 1, 2); y = t; z = sum(t, {0, 1});",
+                              "auto t = transpose(x, 1, 2) * 2; y = flatten(t, 0, 1); "
+                              "z = sum(t, {0, 1});");
+  const Dims shape = count_in(body, "flatten") > 0 ? Dims{64 * 512, 64} : Dims{64, 512, 64};
+  const Plan plan = plan_of("x", "y,z", body, {described(DType::bf16, {64, 64, 512})},
+                            {described(DType::bf16, shape), described(DType::bf16, {64})});
+  CAPTURE(plan);
+  CHECK(count_in(plan.schedule, "tiled") == 1);
+}
+
+TEST_CASE("traffic: a costly value is worked out once for both passes of a long reduction") {
+  const TensorView x = described(DType::bf16, {1 << 18, 64});
+  const auto kernels = [&](const std::string& value) {
+    return plan_of("x", "y", "auto v = " + value + "; y = v - mean(v, 0);", {x}, {x})
+        .kernels.size();
+  };
+  CHECK(kernels("x * 2 + 1") == 1);
+  CHECK(kernels("asinh(acosh(x))") == 2);
+}
+
 TEST_CASE("traffic: a value is stored once for all the reads that no loops can follow") {
   const Plan plan =
       plan_of("x", "y", "auto r = flatten(x * 2, 0, 1); y = slice(r, 0, 1, -1) + slice(r, 0, 2);",

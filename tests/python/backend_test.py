@@ -96,6 +96,49 @@ def test_the_gradient_of_gelu(check, approximate, dtype, tolerance):
     check(lambda x: F.gelu(x, approximate=approximate), x.requires_grad_(), tolerance=tolerance)
 
 
+@pytest.mark.parametrize(
+    ("shape", "factors"), [((2, 3, 5), 3), ((2, 8, 5, 7), (2, 4)), ((2, 3, 2, 4, 3), (1, 2, 2))]
+)
+@pytest.mark.parametrize("mode", ["nearest", "nearest-exact"])
+def test_upsampling_by_whole_factors_takes_no_scatter(check, report, shape, factors, mode):
+    x = torch.randn(shape)
+    x = x.contiguous(memory_format=torch.channels_last) if x.dim() == 4 else x
+    check(lambda x: F.interpolate(x, scale_factor=factors, mode=mode), x.requires_grad_())
+    assert kernels_in(report) == 2
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+@pytest.mark.parametrize("factor", [0.5, 1.5, 2.0, 2.75])
+def test_upsampling_by_any_factor(check, factor, dynamic):
+    x = torch.randn(2, 3, 4, 6, requires_grad=True)
+    check(lambda x: F.interpolate(x, scale_factor=factor), x, dynamic=dynamic)
+
+
+def stored_strides(report):
+    return [list(y.strides) for call in report.calls for y in call.sample()[1]]
+
+
+def test_slices_keep_the_order_of_convolutions(check, report):
+    def dense_block(x, a, b):
+        y = F.conv2d(x, a)
+        return F.conv2d(y[:, :4].relu() + F.conv2d(y[:, 4:], b), b)
+
+    weights = [torch.randn(shape, requires_grad=True) for shape in [(8, 3, 1, 1), (4, 4, 1, 1)]]
+    check(dense_block, torch.randn(2, 3, 5, 6), *weights, tolerance=1e-4)
+    assert [8 * 30, 30, 6, 1] not in stored_strides(report)
+    inputs = [x for call in report.calls[:3] for x in call.sample()[0]]
+    assert not any(list(x.strides)[1:] == [30, 6, 1] for x in inputs if x.shape[1] != 3)
+
+
+def test_an_intermediate_takes_the_order_of_its_readers(check, report):
+    def attend(bias, q):
+        shared = bias.permute(2, 0, 1) + 1
+        return (q @ (q @ q + shared).softmax(-1) + shared).softmax(-1)
+
+    check(attend, torch.randn(6, 6, 4), torch.randn(4, 6, 6))
+    assert all(strides[-1] == 1 for strides in stored_strides(report))
+
+
 def test_out_arguments_are_written(check):
     def function(x, joined, mean):
         torch.cat([x, x + 1], out=joined)

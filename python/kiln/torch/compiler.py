@@ -16,10 +16,11 @@ from kiln import InputError, Jit
 from kiln.torch.attention import make_mask_rows_contiguous
 from kiln.torch.calls import Functions, start_compiling
 from kiln.torch.decompositions import decompositions
-from kiln.torch.layouts import use_channels_last
+from kiln.torch.layouts import follow_readers, use_channels_last
 from kiln.torch.reports import Report, open_reports
 from kiln.torch.simplify import narrow_pooling_indices, simplify
 from kiln.torch.translation import Translation, mark_rounded
+from kiln.torch.upsampling import recognize_upsampling
 from kiln.torch.wrapper import Wrapper
 
 log = logging.getLogger("kiln")
@@ -52,9 +53,11 @@ class Compiler:
             self.cuda_graphs = CudaGraphs()
 
     def prepare(self, module: GraphModule) -> None:
+        recognize_upsampling(module.graph, self.device_type)
         simplify(module.graph)
         if self.options.channels_last:
             use_channels_last(module.graph, self.device_type)
+        follow_readers(module.graph)
         mark_rounded(module.graph)
 
     def partition(self, joint: GraphModule, *args: Any, **kwargs: Any) -> Any:

@@ -101,6 +101,10 @@ def all_equal(a: Sequence[Size], b: Sequence[Size]) -> bool:
     return len(a) == len(b) and all(map(equal, a, b))
 
 
+def plain_strides(shape: Sequence[Size]) -> list[Size]:
+    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+
+
 def channels_last_strides(shape: Sequence[Size]) -> tuple[Size, ...]:
     _, channels, height, width = shape
     return (height * width * channels, 1, width * channels, channels)

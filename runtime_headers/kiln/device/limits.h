@@ -62,9 +62,12 @@ KILN_HOST_DEVICE To cast(From value) {
     using Real = compute_t<From>;
     const Real x = value;
     // max() may round up to a power of two as a Real, which is then the first value out of range.
-    if (x >= static_cast<Real>(limits<To>::max())) return limits<To>::max();
-    if (x > static_cast<Real>(limits<To>::lowest())) return static_cast<To>(x);
-    return x < 0 ? limits<To>::lowest() : To{0};
+    const bool is_high = x >= static_cast<Real>(limits<To>::max());
+    const bool is_low = x <= static_cast<Real>(limits<To>::lowest());
+    // With no branch, the compiler can share the result between a thread's rows.
+    const To whole = static_cast<To>(is_high | is_low | (x != x) ? Real{0} : x);
+    return static_cast<To>(whole | (is_high ? limits<To>::max() : To{0}) |
+                           (is_low ? limits<To>::lowest() : To{0}));
   } else {
     return static_cast<To>(value);
   }

@@ -16,8 +16,6 @@ constexpr int64_t sector_bytes = 32;
 constexpr int64_t min_sliver_ratio = 256;
 constexpr int64_t min_piece_bytes = 4096;
 
-constexpr int64_t min_reread_row = 1 << 17;
-
 bool changes_in_place(const Node& node) { return node.op == Op::scatter || node.op == Op::put; }
 
 /// Whether a kernel must run along certain axes to compute the node.
@@ -46,6 +44,7 @@ Fuser::Fuser(Uses& uses, const Options& options)
       costs_(uses.program),
       in_inputs_(views_of_inputs(uses.program)),
       natural_strides_(natural_strides(nodes_, in_inputs_)),
+      contiguous_axes_(contiguous_axes(nodes_, in_inputs_)),
       destinations_(nodes_),
       parts_(nodes_) {
   drafts_.crosses_groups = options.crosses_groups;
@@ -130,7 +129,9 @@ void Fuser::merge_users(Id id) {
       const int a = drafts_.find(uses_[partner].kernel);
       const int b = drafts_.find(uses_[use].kernel);
       if (a == b) return true;
-      if (!drafts_.may_merge(a, b)) return false;
+      if (!drafts_.may_merge(a, b) || would_lose_tiles(use, partner) ||
+          would_lose_tiles(partner, use))
+        return false;
       const auto in_a = uses_.digits_of(partner);
       const auto in_b = uses_.digits_of(use);
       const bool may_repeat = costs_.follows_reduction(id) || (drafts_[a].puts && drafts_[b].puts);
@@ -146,10 +147,12 @@ void Fuser::merge_users(Id id) {
 std::optional<std::string> Fuser::reason_to_store(Id id) {
   const Node& node = nodes_[id];
   const std::vector<int>& uses = uses_.of(id);
-  if (uses.empty() || is_free(nodes_, node)) return std::nullopt;
+  if (uses.empty()) return std::nullopt;
   const auto because = [&](std::string_view why) {
     return fmt::format("{} {}", describe(node), why);
   };
+  if (const auto why = reason_to_precede(uses.front())) return because(*why);
+  if (is_free(nodes_, node)) return std::nullopt;
   if (!fuses_) return because("is stored, since fusion is off");
 
   int kernels = 0;
@@ -173,18 +176,7 @@ std::optional<std::string> Fuser::reason_to_store(Id id) {
     return because("costs less to store than to compute again");
   }
   if (is_costly_broadcast(uses.front())) return because("is costly, and is broadcast");
-  if (is_costly_in_two_passes(uses.front())) return because("is costly, and two passes need it");
   return std::nullopt;
-}
-
-/// A kernel that cannot keep its rows goes through them again, and would repeat the node's work.
-bool Fuser::is_costly_in_two_passes(int use) {
-  const Id id = uses_[use].node;
-  const Draft& draft = drafts_[uses_[use].kernel];
-  return costs_.spans_reduction(id) && !draft.levels.empty() && !draft.is_ragged() &&
-         loops_.count(loops_.resolve(draft.levels.front().vars)) >= min_reread_row &&
-         element_count(nodes_[id].shape) == loops_.count(loops_.resolve(draft.vars)) &&
-         costs_.is_better_stored(id, 1, 2, false);
 }
 
 bool Fuser::can_host(int use, const std::vector<int>& readers) {
@@ -192,7 +184,7 @@ bool Fuser::can_host(int use, const std::vector<int>& readers) {
   const int kernel = drafts_.find(uses_[use].kernel);
   const Draft& draft = drafts_[kernel];
   const std::optional<Vars> digits = uses_.digits_of(use);
-  if (!digits || draft.is_closed() || draft.is_full() || is_costly_in_two_passes(use)) return false;
+  if (!digits || draft.is_closed() || draft.is_full() || reason_to_precede(use)) return false;
   const auto comes_first = [&](int reader) {
     return drafts_.find(reader) == kernel || drafts_.runs_before(reader, kernel);
   };

@@ -56,9 +56,14 @@ class Fuser {
   std::optional<Adoption> adoption_of(int use);
   std::optional<int> position_in_row(int use, const Vars& row);
 
+  // before_reductions.cpp
+  std::optional<std::string_view> reason_to_precede(int use);
+
+  /// Whether one use is in a map that transposes the node, and the other in a reduction.
+  bool would_lose_tiles(int use, int other_use);
+
   // broadcasts.cpp
   bool is_costly_broadcast(int use);
-  bool is_costly_in_two_passes(int use);
   Dims strides_for_reader(int use);
   Dims steps_in_reader(int use);
 
@@ -80,6 +85,7 @@ class Fuser {
   Costs costs_;
   ByNode<std::optional<Strided>> in_inputs_;
   ByNode<Dims> natural_strides_;
+  ByNode<std::uint64_t> contiguous_axes_;
   ByNode<std::vector<Destination>> destinations_;
   ByNode<std::vector<Id>> parts_;  // of a selection. They are all placed when it is
   std::vector<Strided> outputs_;

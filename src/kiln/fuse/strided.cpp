@@ -23,6 +23,8 @@ Dims strides_from_operands(const graph::Nodes& nodes, const Node& node,
     const Strided memory{0, 0, natural[operand]};
     if (memory.strides.empty()) continue;
     if (is_pointwise(node.op) && shape == node.shape) return memory.strides;
+    if (node.op == Op::lookup && operand == node.operands[0] && shape.size() == node.shape.size())
+      return memory.strides;
     if (node.op == Op::view) return viewed(memory, graph::View::of(node)).strides;
     if (node.op == Op::reshape)
       return reshaped(memory, shape, node.shape).value_or(Strided{}).strides;
@@ -33,7 +35,57 @@ Dims strides_from_operands(const graph::Nodes& nodes, const Node& node,
   return {};
 }
 
+/// Where an axis of a node's operand lies in the node. It is 0 if the node has just one of its
+/// elements, and all bits if it lies somewhere inside an axis.
+std::uint64_t place_in(const Node& node, const Dims& from, int axis) {
+  std::uint64_t place = 0;
+  if (node.op == Op::view) {
+    for (int own = 0; const auto& [size, source, step] : graph::View::of(node).axes)
+      place |= std::uint64_t{source == axis && size > 1} << own++;
+  } else if (node.op == Op::reshape) {
+    for_each_reshaped_run(from, node.shape, [&](std::pair<int, int> old, std::pair<int, int> now) {
+      if (axis < old.first || axis >= old.second) return;
+      while (from[old.second - 1] == 1) --old.second;
+      while (node.shape[now.second - 1] == 1) --now.second;
+      place = axis == old.second - 1 ? std::uint64_t{1} << (now.second - 1) : ~std::uint64_t{0};
+    });
+  } else if ((is_pointwise(node.op) && from == node.shape) ||
+             (node.op == Op::concatenate && from[axis] == node.shape[axis])) {
+    place = std::uint64_t{1} << axis;
+  }
+  return place;
+}
+
 }  // namespace
+
+std::uint64_t contiguous_axis(const Dims& shape, const Dims& strides) {
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] > 1 && strides[axis] == 1) return std::uint64_t{1} << axis;
+  }
+  return 0;
+}
+
+ByNode<std::uint64_t> contiguous_axes(const graph::Nodes& nodes,
+                                      const ByNode<std::optional<Strided>>& in_inputs) {
+  ByNode<std::uint64_t> axes(nodes);
+  for (Id id = 0; id < nodes.size(); ++id) {
+    const Node& node = nodes[id];
+    if (element_count(node.shape) == 0) continue;
+    if (in_inputs[id]) {
+      if (!packed_like(node.shape, in_inputs[id]->strides).empty())
+        axes[id] = contiguous_axis(node.shape, in_inputs[id]->strides);
+      continue;
+    }
+    for (const Id operand : node.operands) {
+      const Dims& from = nodes[operand].shape;
+      for (int axis = 0; axis < from.size(); ++axis) {
+        if ((axes[operand] >> axis & 1) != 0 && from[axis] > 1)
+          axes[id] |= place_in(node, from, axis);
+      }
+    }
+  }
+  return axes;
+}
 
 Dims packed_like(const Dims& shape, const Dims& strides) {
   std::vector<int> order;

@@ -27,6 +27,13 @@ ByNode<std::optional<Strided>> views_of_inputs(const graph::Program& program);
 ByNode<Dims> natural_strides(const graph::Nodes& nodes,
                              const ByNode<std::optional<Strided>>& in_inputs);
 
+/// A bit for the axis whose elements are neighbours in memory, if there is one.
+std::uint64_t contiguous_axis(const Dims& shape, const Dims& strides);
+
+/// For each node, those of the inputs that it is computed from, element by element.
+ByNode<std::uint64_t> contiguous_axes(const graph::Nodes& nodes,
+                                      const ByNode<std::optional<Strided>>& in_inputs);
+
 /// Strides with no gaps in the order of those given. Empty if elements repeat along an axis, which
 /// then has no place in the order.
 Dims packed_like(const Dims& shape, const Dims& strides);

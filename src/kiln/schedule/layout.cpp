@@ -174,6 +174,26 @@ Access Layout::access_of(std::size_t slot) const {
   return chunks_are_aligned(slot, unit) ? Access::packed : Access::consecutive;
 }
 
+int64_t Layout::register_bytes(const AxisGroup& steps) const {
+  const graph::Body& body = region().body;
+  int64_t bytes = 0;
+  for (const Id id : body.needed()) {
+    const Node& node = body.nodes[id];
+    if (node.op != Op::load && node.op != Op::inside) continue;
+    const auto slot = node.attribute<std::size_t>(0);
+    const Operand& own = operand(slot);
+    if (node.operands.empty() && steps.step_of(slot) == Step::none) continue;
+    if (node.op == Op::inside || (is_uniform(slot) && own.gather_stride == 0)) {
+      bytes += 4;
+    } else {
+      // An element that is loaded by itself takes a whole register.
+      const bool is_vector = access[slot] <= Access::consecutive;
+      bytes += width * std::max<int64_t>(own.element_bytes(), is_vector ? 1 : 4);
+    }
+  }
+  return bytes;
+}
+
 void Layout::choose_chunks(std::size_t main, Edges edges, int64_t max_width, int64_t min_width) {
   int64_t widest = operand(main).element_bytes();
   for (std::size_t slot = 0; slot < slots(); ++slot) {

@@ -86,6 +86,9 @@ class Layout {
   /// What a thread loads from the large inputs for one chunk; at least 1.
   int64_t bytes_in_a_chunk() const;
 
+  /// What each further chunk along `steps` is loaded into, with its broadcasts and guards.
+  int64_t register_bytes(const AxisGroup& steps) const;
+
   /// Sets `width`, `lead` and `access`: the widest chunks within the limits in which the operand
   /// `main` moves as whole vectors.
   void choose_chunks(std::size_t main, Edges edges, int64_t max_width = vector_bytes,

@@ -52,7 +52,7 @@ def t(b: Builder, x: Value) -> Expr:
     return ops.transpose(x.expr) if x.rank == 2 else x.expr
 
 
-@lowers(aten.slice.Tensor)
+@lowers(aten.slice.Tensor, aten.slice_copy.Tensor)
 def slice_of(
     b: Builder, x: Value, dim: int = 0, start: Any = None, end: Any = None, step: Size = 1
 ) -> Expr:

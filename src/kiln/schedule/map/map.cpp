@@ -56,9 +56,22 @@ bool takes_columns(const Layout& layout) {
          layout.operand(input).element_bytes() < 4;
 }
 
-bool has_gather(const Layout& layout) {
-  return std::ranges::any_of(layout.region().operands,
-                             [](const Operand& each) { return each.gather_stride != 0; });
+bool has_large_direct_load(const Layout& layout) {
+  for (std::size_t slot = 0; slot < layout.slots(); ++slot) {
+    if (layout.is_large_input(slot) && layout.operand(slot).gather_stride == 0) return true;
+  }
+  return false;
+}
+
+/// Whether what all rows share is more work for the first cache than the rows themselves are.
+bool loads_mostly_tables(const Layout& layout, int64_t output_bytes) {
+  int64_t bytes = 0;
+  for (std::size_t slot = 0; slot < layout.slots(); ++slot) {
+    if (layout.operand(slot).role == Role::input && !layout.is_uniform(slot) &&
+        layout.along.axes.back().strides[slot] == 0)
+      bytes += layout.width * layout.operand(slot).element_bytes();
+  }
+  return bytes > 2 * (layout.bytes_in_a_chunk() + layout.width * output_bytes);
 }
 
 Scheduled in_output_order(const Region& region) {
@@ -86,6 +99,11 @@ bool moves_vectors(const Layout& layout) {
 }
 
 }  // namespace
+
+bool has_gather(const Layout& layout) {
+  return std::ranges::any_of(layout.region().operands,
+                             [](const Operand& each) { return each.gather_stride != 0; });
+}
 
 bool has_costly_loads(const Layout& layout) {
   return layout.has_single_loads() || std::ranges::count(layout.access, Access::two_runs) > 1;
@@ -147,11 +165,11 @@ std::optional<Scheduled> schedule_map(const Region& region, const Machine& machi
   // A gather whose indices differ in each row has nothing to share. One in long rows needs the
   // cache for a single row.
   const int64_t bytes = layout.operand(output).element_bytes();
-  const bool shares =
-      !has_gather(layout) || (layout.bytes_in_a_chunk() <= layout.width * bytes && bytes < 4 &&
-                              layout.along.axes.front().size <= max_shared_gather);
-  const bool gains =
-      shares && (layout.along.rank() > 2 || (layout.along.rank() == 2 && has_costly_loads(layout)));
+  const bool shares = !has_gather(layout) || (!has_large_direct_load(layout) && bytes < 4 &&
+                                              layout.along.axes.front().size <= max_shared_gather);
+  const bool gains = shares && (layout.along.rank() > 2 ||
+                                (layout.along.rank() == 2 &&
+                                 (has_costly_loads(layout) || loads_mostly_tables(layout, bytes))));
   if (preference.wants("periodic", gains && layout.bytes_in_a_chunk() <= 32)) {
     if (const auto periodic = choose_periodic(layout, output, preference)) {
       emit(*periodic, scheduled);

@@ -27,6 +27,8 @@ void choose_chunk_bytes(Layout& layout, std::size_t output, const Preference& pr
 /// channels are no whole chunks.
 bool has_costly_loads(const Layout& layout);
 
+bool has_gather(const Layout& layout);
+
 struct FlatParams {
   int64_t threads;
   int64_t unroll;  ///< chunks for each thread

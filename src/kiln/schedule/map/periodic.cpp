@@ -34,7 +34,7 @@ int64_t rows_sharing_offsets(const Layout& layout) {
     loads += own.role == Role::input && is_single ? layout.width : 0;
   }
   int64_t rows = 8;
-  while (rows > 2 && rows * loads > periodic_max_loads) rows /= 2;
+  while (rows > 2 && rows * std::max(loads, 2 * layout.width) > periodic_max_loads) rows /= 2;
   return rows;
 }
 

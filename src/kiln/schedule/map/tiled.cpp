@@ -210,7 +210,8 @@ std::optional<TiledParams> choose_tiled(Layout& layout, std::size_t output,
   std::vector<Axis>& axes = layout.along.axes;
   const int64_t channels = axes[static_cast<std::size_t>(axis)].size;
   const int64_t matrix = AxisGroup{{axes.begin(), axes.begin() + axis + 1}}.count();
-  if (!preference.is_forced() && (channels < min_tiled_channels || matrix < min_tiled_matrix))
+  const int64_t least = channels >= tile_side / 2 ? min_tiled_matrix / 2 : min_tiled_matrix;
+  if (!preference.is_forced() && (channels < min_tiled_channels || matrix < least))
     return std::nullopt;
   layout.across.axes.assign(axes.begin() + axis, axes.end());
   axes.erase(axes.begin() + axis, axes.end());
@@ -231,7 +232,8 @@ std::optional<TiledParams> choose_tiled(Layout& layout, std::size_t output,
   // If a band is all of the input's rows, those can be read ahead. That costs an output with edges
   // more than it gains, unless the input has bytes.
   const bool takes_rows =
-      !layout.has_edges() || layout.operand(layout.largest(Role::input)).element_bytes() == 1;
+      (!layout.has_edges() && layout.across.rank() == 1 && layout.along.rank() == 1) ||
+      layout.operand(layout.largest(Role::input)).element_bytes() == 1;
   params.band = preference.pick("band",
                                 !splits_lines(layout) ? 1
                                 : takes_rows          ? 256

@@ -4,10 +4,12 @@ namespace kiln::schedule {
 namespace {
 
 constexpr int64_t column_threads = 256;
-constexpr int64_t column_bytes = 64;  // in flight, for each thread
+constexpr int64_t wide_column_run = 32;  // chunks
+constexpr int64_t column_bytes = 64;     // in flight, for each thread
 constexpr int64_t max_column_batch_bytes = 128;
-constexpr int64_t min_heavy_work = 8;   // instructions for each byte that is loaded
-constexpr double min_lane_gain = 1.08;  // for which a block gives up whole cache lines
+constexpr int64_t max_heavy_batch_bytes = 96;  // beside more than `max_light_kept_bytes`
+constexpr int64_t min_heavy_work = 8;          // instructions for each byte that is loaded
+constexpr double min_lane_gain = 1.08;         // for which a block gives up whole cache lines
 constexpr double min_wave_fill = 0.9;
 
 /// What a column keeps is in registers, as many times as a chunk is wide.
@@ -15,27 +17,6 @@ constexpr int64_t max_column_width = 8;
 constexpr int64_t max_light_kept_bytes = 16;
 constexpr int64_t max_light_chunk_bytes = 192;
 constexpr int max_light_nodes = 48;  // a longer formula also needs registers for its steps
-
-/// The registers that a chunk is loaded into, with its broadcasts and guards.
-int64_t column_chunk_bytes(const Layout& layout) {
-  const graph::Body& body = layout.region().body;
-  int64_t bytes = 0;
-  for (const Id id : body.needed()) {
-    const Node& node = body.nodes[id];
-    if (node.op != Op::load && node.op != Op::inside) continue;
-    const auto slot = node.attribute<std::size_t>(0);
-    const Operand& own = layout.operand(slot);
-    if (node.operands.empty() && layout.across.step_of(slot) == Step::none) continue;
-    if (node.op == Op::inside || (layout.is_uniform(slot) && own.gather_stride == 0)) {
-      bytes += node.op == Op::inside ? 4 : 8;  // with its address
-    } else {
-      // An element that is loaded by itself takes a whole register.
-      const bool is_vector = layout.access[slot] <= Access::consecutive;
-      bytes += layout.width * std::max<int64_t>(own.element_bytes(), is_vector ? 1 : 4);
-    }
-  }
-  return bytes;
-}
 
 bool is_heavy(const Layout& layout) {
   const Region& region = layout.region();
@@ -87,7 +68,7 @@ int64_t parts_filling(int64_t resident, int64_t strips, int64_t batches) {
 void choose_column_chunks(Layout& layout, std::size_t main, const Passes& passes) {
   layout.choose_chunks(main, Edges::none, max_column_width);
   if (passes.kept_bytes > max_light_kept_bytes ||
-      column_chunk_bytes(layout) > max_light_chunk_bytes)
+      layout.register_bytes(layout.across) > max_light_chunk_bytes)
     layout.choose_chunks(main, Edges::none, max_column_width / 2);
 }
 
@@ -115,17 +96,23 @@ std::optional<ColumnParams> choose_columns(const ReductionWork& work,
                       ? 16
                       : std::max(work.chunks_for(column_bytes),
                                  std::min<int64_t>(column_bytes / layout.bytes_in_a_chunk(), 8));
-  const int64_t chunk_bytes = column_chunk_bytes(layout);
-  while (batch > 2 && batch * chunk_bytes > max_column_batch_bytes) batch = divide_up(batch, 2);
+  const int64_t chunk_bytes = layout.register_bytes(layout.across);
+  const int64_t room = work.passes.kept_bytes > max_light_kept_bytes && layout.width > 2
+                           ? max_heavy_batch_bytes
+                           : max_column_batch_bytes;
+  while (batch > 2 && batch * chunk_bytes > room) batch = divide_up(batch, 2);
   const int64_t unroll = preference.pick("unroll", batch, {2, 4, 8, 16});
 
   const int64_t bytes = chunks * length * layout.bytes_in_a_chunk();
   const bool one_launch_suffices =
       2 * chunks >= line * machine.multiprocessors && bytes <= machine.cache_bytes;
-  const bool is_narrowed =
-      one_launch_suffices || rereads_whole_columns || 2 * bytes <= machine.cache_bytes;
-  const int64_t run = preference.pick("run", is_narrowed ? line : std::max<int64_t>(line, 32),
-                                      {2, 4, 8, 16, 32, 64, 128});
+  const int64_t side_by_side =
+      power_of_two_from(layout.along.run_of(layout.largest(Role::input)).second / layout.width);
+  const bool keeps_to_line =
+      one_launch_suffices || rereads_whole_columns || bytes <= 2 * machine.cache_bytes;
+  const int64_t run = preference.pick(
+      "run", keeps_to_line ? line : std::max(line, std::min(side_by_side, wide_column_run)),
+      {2, 4, 8, 16, 32, 64, 128});
   // Threads that share a column each get a batch of it, or several if that still fills the device.
   const int64_t share =
       chunks * length >= 8 * unroll * machine.device_threads() ? 4 * unroll : unroll;
@@ -154,7 +141,9 @@ std::optional<ColumnParams> choose_columns(const ReductionWork& work,
                             ? 1
                             : parts_filling(blocks, divide_up(chunks, lanes), batches);
   // It is work for the cache, which slows a kernel that keeps memory busy by itself.
-  const bool ahead = preference.pick("prefetch", is_heavy(layout) ? 1 : 0, {0, 1}) != 0;
+  const bool ahead =
+      preference.pick("prefetch", work.passes.reads() == 1 && is_heavy(layout) ? 1 : 0, {0, 1}) !=
+      0;
   if (preference.wants("split columns", parts > 1))
     return ColumnParams{threads, unroll, lanes, ahead, std::max<int64_t>(parts, 2), resident};
   if (!preference.wants("columns", true)) return std::nullopt;

@@ -6,7 +6,28 @@ namespace {
 constexpr int64_t held_column_bytes = 256;    // for each thread
 constexpr int64_t max_held_kept_bytes = 160;  // of its columns' states and values, beside those
 
+/// In bytes. Threads that hold many narrow chunks have few states to exchange and learn from.
+constexpr int64_t held_column_chunk = 8;
+constexpr int64_t max_paired_column = 128;
+
+bool splits_sectors(const Layout& layout, std::size_t input) {
+  return layout.across.axes.front().strides[input] * layout.operand(input).element_bytes() % 32 !=
+         0;
+}
+
 }  // namespace
+
+void choose_held_column_chunks(Layout& layout, std::size_t main, std::size_t input,
+                               const Passes& passes) {
+  // With pairs, a thread that keeps much for each column has room for twice as much of it.
+  const bool takes_pairs =
+      passes.kept_bytes > held_column_chunk &&
+      (layout.across.count() <= max_paired_column || splits_sectors(layout, input));
+  layout.choose_chunks(
+      main, Edges::none,
+      std::clamp<int64_t>(held_column_chunk / layout.operand(input).element_bytes(), 1,
+                          takes_pairs ? 2 : held_column_chunk));
+}
 
 std::optional<HeldColumnParams> choose_held_columns(const ReductionWork& work,
                                                     const Preference& preference) {
@@ -30,10 +51,8 @@ std::optional<HeldColumnParams> choose_held_columns(const ReductionWork& work,
   // A larger block runs alone, and leaves memory idle while it exchanges states.
   const bool is_light = down <= (layout.width <= 2 ? 32 : has_small_states ? 16 : 8);
   // Still, that costs less than to read twice where neighbouring blocks share each sector.
-  const std::size_t input = layout.largest(Role::input);
-  const bool splits_sectors =
-      layout.across.axes.front().strides[input] * layout.operand(input).element_bytes() % 32 != 0;
-  if (down > max_down || !(is_light || splits_sectors || preference.is_forced()))
+  if (down > max_down ||
+      !(is_light || splits_sectors(layout, layout.largest(Role::input)) || preference.is_forced()))
     return std::nullopt;
 
   // A cache line across, if the block has room for that.

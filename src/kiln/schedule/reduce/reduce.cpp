@@ -13,9 +13,6 @@ namespace {
 /// In a shorter row, the single elements at its ends would be most of the work.
 constexpr int64_t min_row_with_edges = 48;
 
-/// In bytes. Threads that hold many narrow chunks have few states to exchange and learn from.
-constexpr int64_t held_column_chunk = 8;
-
 constexpr int64_t max_narrowed_row = 256;
 constexpr int64_t max_folded_bytes = 512;
 constexpr int64_t max_joined_columns = 64;
@@ -175,9 +172,7 @@ std::optional<Scheduled> schedule_reduction(const Region& region, const Machine&
     std::erase_if(down, [&](int axis) { return std::ranges::count(folded, axis) > 0; });
     columns.layout.along = layout.group(region.other_axes(down), input);
     columns.layout.across = folded.empty() ? layout.along : layout.group(down, input);
-    columns.layout.choose_chunks(
-        main, Edges::none,
-        std::max<int64_t>(held_column_chunk / layout.operand(input).element_bytes(), 1));
+    choose_held_column_chunks(columns.layout, main, input, held_passes);
     columns.is_by_columns = true;
     columns.fold = region.count(folded);
     const ReductionWork held_columns{columns.layout, machine, held_passes, columns.fold};

@@ -118,6 +118,9 @@ struct HeldColumnParams {
   int64_t unroll;  ///< chunks for each thread
 };
 
+void choose_held_column_chunks(Layout& layout, std::size_t main, std::size_t input,
+                               const Passes& passes);
+
 std::optional<HeldColumnParams> choose_held_columns(const ReductionWork& work,
                                                     const Preference& preference);
 void emit(const HeldColumnParams& params, const ReductionWork& work, Scheduled& scheduled);

@@ -71,7 +71,7 @@ std::optional<RowScanParams> choose_row_scan(Layout& layout, std::size_t output,
       {1, 2, 4, 8});
   // Whether a warp, or a block, for each row fills the device.
   const bool fills_warps = layout.across.count() >= machine.device_threads() / machine.lanes;
-  const bool fills_blocks = layout.across.count() >= machine.device_threads() / (2 * scan_threads);
+  const bool fills_blocks = layout.across.count() > machine.device_threads() / (4 * scan_threads);
 
   if (preference.wants("scanned by a warp",
                        chunks <= machine.lanes * unroll * (fills_warps ? 4 : 2))) {
