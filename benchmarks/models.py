@@ -94,7 +94,8 @@ def kernel_milliseconds(action: Callable[[], object], plans: list[kiln.Plan]) ->
         for kernel in plan["kernels"]:
             size = (kernel["bytes_read"] + kernel["bytes_written"]) / 1e6
             label = f"kiln: {kernel['schedule']} {kernel['shape']}, {size:.0f} MB"
-            own += [(next(stages)["kernel"], label) for _ in range(kernel["launches"])]
+            names = [next(stages)["kernel"] for _ in range(kernel["launches"])]
+            own += [(name.removeprefix("kiln::ops::"), label) for name in names]
     with profile(activities=[ProfilerActivity.CUDA]) as profiler:
         milliseconds(action, 1)
     times: dict[str, float] = defaultdict(float)

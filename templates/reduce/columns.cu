@@ -2,7 +2,7 @@
 // works on `width` columns at once. `blockDim.y` threads share them, in each of `gridDim.y` parts.
 //
 // With several parts, the launch of stage 2n does pass n and leaves a state for each part. The next
-// merges those, with `group` columns for each block, and leaves their totals.
+// merges those, with a group of columns for each block, and leaves their totals.
 #include <kiln/device/ops/columns.h>
 // clang-format off
 ${formula}
@@ -85,7 +85,7 @@ class Columns {
   }
 
   /// Calls `work(chunks, across)` for this thread's share of the columns. The parts take whole
-  /// batches in turn, and then what is left goes to those that had the fewest.
+  /// batches in turn. What is left goes to the last ones, which may have had one fewer.
   template <Order order, class Work>
   KILN_DEVICE void for_each_batch(Work work) const {
     using Unsigned = unsigned_t<sizeof(Index)>;
@@ -184,11 +184,8 @@ class Columns {
 extern "C" __global__ void __launch_bounds__(threads, min_blocks_per_sm)
     reduce_columns(const Args arguments, char* workspace, i64 pass_bytes, i64 parts, i64 group,
                    i64 stage) {
-  // A later stage starts once the first has waited, so it may read the inputs before it waits too.
-  if (!is_split || stage == 0) begin_kernel();
-  Columns own(arguments, {workspace, pass_bytes, int(parts), int(group)}, int(stage));
-  if (is_split && stage > 0) begin_kernel();
-  own.reduce();
+  begin_kernel();
+  Columns(arguments, {workspace, pass_bytes, int(parts), int(group)}, int(stage)).reduce();
 }
 
 }  // namespace kiln::ops

@@ -64,6 +64,24 @@ TEST_CASE("traffic: a transpose that is also summed goes through tiles") {
   CHECK(count_in(plan.schedule, "tiled") == 1);
 }
 
+TEST_CASE("traffic: small results of a reduction are stored in its order, then transposed",
+          "[device]") {
+  const Function function(jit(), graph_from("x", "y", "y = transpose(max(x, {1}), 0, 2);"));
+  const auto value = [](int64_t i) { return i * 7919 % 251; };
+  const Tensor x(DType::u8, {1024, 2, 1024}, value);
+  const Tensor y(DType::u8, {1024, 1, 1024});
+  const Plan plan = function.plan({x}, {y});
+  CAPTURE(plan);
+  CHECK(plan.kernels.size() == 2);
+  function({x}, {y});
+  Numbers expected;
+  for (int64_t i = 0; i < 1 << 20; ++i) {
+    const int64_t first = i % 1024 * 2048 + i / 1024;
+    expected.push_back(static_cast<double>(std::max(value(first), value(first + 1024))));
+  }
+  y.check_near(expected);
+}
+
 TEST_CASE("traffic: a costly value is worked out once for both passes of a long reduction") {
   const TensorView x = described(DType::bf16, {1 << 18, 64});
   const auto kernels = [&](const std::string& value) {

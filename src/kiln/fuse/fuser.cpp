@@ -109,7 +109,10 @@ void Fuser::visit(Id id) {
     const auto [kernel, position] = uses_.add_kernel(node.shape, told->reason);
     host = uses_.request(id, kernel, position, node.shape);
   }
-  if (host >= 0) store_with(host);
+  if (host >= 0) {
+    transpose_afterwards(id);
+    store_with(host);
+  }
   for (const int use : uses) {
     if (!uses_[use].is_loaded) expand(use);
   }

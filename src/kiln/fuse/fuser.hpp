@@ -56,7 +56,8 @@ class Fuser {
   std::optional<Adoption> adoption_of(int use);
   std::optional<int> position_in_row(int use, const Vars& row);
 
-  // before_reductions.cpp
+  // around_reductions.cpp
+  void transpose_afterwards(Id id);
   std::optional<std::string_view> reason_to_precede(int use);
 
   /// Whether one use is in a map that transposes the node, and the other in a reduction.

@@ -50,6 +50,7 @@ std::uint64_t place_in(const Node& node, const Dims& from, int axis) {
       place = axis == old.second - 1 ? std::uint64_t{1} << (now.second - 1) : ~std::uint64_t{0};
     });
   } else if ((is_pointwise(node.op) && from == node.shape) ||
+             (node.op == Op::reduce && from[axis] == node.shape[axis]) ||
              (node.op == Op::concatenate && from[axis] == node.shape[axis])) {
     place = std::uint64_t{1} << axis;
   }

@@ -52,14 +52,25 @@ std::optional<PeriodicParams> choose_periodic(Layout& layout, std::size_t output
       layout.region().adds_by_atomics())
     return std::nullopt;
   choose_chunk_bytes(layout, output, preference);
-  layout.along.axes = std::move(inner);
-  layout.across = std::move(outer);
+  Layout by_rows = layout;
+  by_rows.along.axes = std::move(inner);
+  by_rows.across = std::move(outer);
   lengthen_period(
-      layout, std::max<int64_t>(layout.chunk_bytes / layout.operand(output).element_bytes(), 1));
-  layout.choose_chunks(output, Edges::none);
+      by_rows, std::max<int64_t>(layout.chunk_bytes / layout.operand(output).element_bytes(), 1));
+  by_rows.choose_chunks(output, Edges::none);
+  // One flat row has whole vectors, whatever the sizes.
+  if (by_rows.width == 1 && layout.width >= 4 && !has_gather(layout) && !preference.is_forced()) {
+    preference.forget_picks();
+    return std::nullopt;
+  }
+  layout = std::move(by_rows);
 
+  // Indices that are worked out, and not loaded, are most of the work.
+  const bool computes_indices =
+      has_gather(layout) && layout.width <= 2 &&
+      std::ranges::count(layout.region().operands, Role::input, &Operand::role) == 1;
   const int64_t unroll =
-      has_costly_loads(layout) && layout.width > 4
+      computes_indices || (has_costly_loads(layout) && layout.width > 4)
           ? rows_sharing_offsets(layout)
           : std::clamp<int64_t>(
                 power_of_two_from(periodic_bytes_in_flight * (layout.has_single_loads() ? 2 : 1) /

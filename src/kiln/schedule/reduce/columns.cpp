@@ -4,8 +4,9 @@ namespace kiln::schedule {
 namespace {
 
 constexpr int64_t column_threads = 256;
-constexpr int64_t wide_column_run = 32;  // chunks
-constexpr int64_t column_bytes = 64;     // in flight, for each thread
+constexpr int64_t line_bytes = 128;
+constexpr int64_t broad_column_run = 32;  // chunks
+constexpr int64_t column_bytes = 64;      // in flight, for each thread
 constexpr int64_t max_column_batch_bytes = 128;
 constexpr int64_t max_heavy_batch_bytes = 96;  // beside more than `max_light_kept_bytes`
 constexpr int64_t min_heavy_work = 8;          // instructions for each byte that is loaded
@@ -18,18 +19,63 @@ constexpr int64_t max_light_kept_bytes = 16;
 constexpr int64_t max_light_chunk_bytes = 192;
 constexpr int max_light_nodes = 48;  // a longer formula also needs registers for its steps
 
-bool is_heavy(const Layout& layout) {
-  const Region& region = layout.region();
-  const ByNode<AxisSet> varies = region.variation(region.body.nodes);
-  int64_t work = 0;
-  for (const Id id : region.body.needed()) {
-    if ((varies[id] & axis_set(region.row)) != 0)
-      work += graph::operation_of(region.body.nodes[id].op).cost;
-  }
-  return work * layout.width >= min_heavy_work * layout.bytes_in_a_chunk();
+bool is_narrow(const Layout& layout) { return layout.bytes_in_a_chunk() <= 4; }
+
+/// A block takes at least a cache line across.
+int64_t chunks_in_a_line(const Layout& layout) {
+  return std::clamp<int64_t>(power_of_two_from(line_bytes / layout.bytes_in_a_chunk()), 8, 64);
 }
 
-/// The share of the last multiple of `size` that `count` fills, counting those before it too.
+/// More suits memory, as far as the columns lie side by side, but needs more parts to gather.
+int64_t broad_run(const Layout& layout) {
+  const int64_t columns = layout.along.run_of(layout.largest(Role::input)).second;
+  return std::max(chunks_in_a_line(layout),
+                  std::min(power_of_two_from(columns / layout.width), broad_column_run));
+}
+
+bool starts_on_lines(const Layout& layout) {
+  const std::size_t input = layout.largest(Role::input);
+  const int64_t pitch = layout.across.axes.front().strides[input];
+  return pitch * layout.operand(input).element_bytes() % line_bytes == 0;
+}
+
+int64_t chunks_in_a_batch(const ReductionWork& work) {
+  const Layout& layout = work.layout;
+  int64_t batch = is_narrow(layout) && layout.width <= 2
+                      ? 16
+                      : std::max(work.chunks_for(column_bytes),
+                                 std::min<int64_t>(column_bytes / layout.bytes_in_a_chunk(), 8));
+  const bool keeps_much = work.passes.kept_bytes > max_light_kept_bytes && layout.width > 2;
+  const int64_t room = keeps_much ? max_heavy_batch_bytes : max_column_batch_bytes;
+  while (batch > 2 && batch * layout.register_bytes(layout.across) > room)
+    batch = divide_up(batch, 2);
+  return batch;
+}
+
+/// Registers are capped so that all parts are resident, unless states and operands need more.
+int64_t threads_that_fit(const ReductionWork& work, int64_t unroll) {
+  const Layout& layout = work.layout;
+  const int64_t temporaries = 2 * std::max(layout.region().body.nodes.size() - max_light_nodes, 0);
+  const int64_t live_bytes = layout.width * work.passes.kept_bytes +
+                             unroll * layout.register_bytes(layout.across) + temporaries;
+  return live_bytes < 160 ? 1024 : live_bytes <= 224 ? 768 : 512;
+}
+
+/// It is work for the cache, which slows a kernel that keeps memory busy by itself.
+bool gains_from_prefetch(const ReductionWork& work) {
+  const Layout& layout = work.layout;
+  const Region& region = layout.region();
+  const ByNode<AxisSet> varies = region.variation(region.body.nodes);
+  int64_t cost = 0;
+  for (const Id id : region.body.needed()) {
+    if ((varies[id] & axis_set(region.row)) != 0)
+      cost += graph::operation_of(region.body.nodes[id].op).cost;
+  }
+  return work.passes.reads() == 1 &&
+         cost * layout.width >= min_heavy_work * layout.bytes_in_a_chunk();
+}
+
+/// How full the rounds are, if `count` things go `size` at a time.
 double fill(int64_t count, int64_t size) {
   return static_cast<double>(count) / static_cast<double>(round_up(count, size));
 }
@@ -82,37 +128,22 @@ std::optional<ColumnParams> choose_columns(const ReductionWork& work,
   const Machine& machine = work.machine;
   const int64_t chunks = layout.along.count() / layout.width;
   const int64_t length = layout.across.count();
-  const bool is_narrow = layout.bytes_in_a_chunk() <= 4;
-  // A block takes at least a cache line across. More suits memory, but needs more parts to gather.
-  const int64_t line =
-      std::clamp<int64_t>(power_of_two_from(128 / layout.bytes_in_a_chunk()), 8, 64);
+  const int64_t line = chunks_in_a_line(layout);
   // With more threads on each column, fewer columns at a time must stay in the cache.
   const bool rereads_whole_columns = work.passes.reads() > 1 && length >= max_column_threads &&
                                      chunks >= 2 * line * machine.multiprocessors;
   const int64_t threads =
       preference.pick("threads", rereads_whole_columns ? max_column_threads : column_threads,
                       {128, 256, max_column_threads});
-  int64_t batch = is_narrow && layout.width <= 2
-                      ? 16
-                      : std::max(work.chunks_for(column_bytes),
-                                 std::min<int64_t>(column_bytes / layout.bytes_in_a_chunk(), 8));
-  const int64_t chunk_bytes = layout.register_bytes(layout.across);
-  const int64_t room = work.passes.kept_bytes > max_light_kept_bytes && layout.width > 2
-                           ? max_heavy_batch_bytes
-                           : max_column_batch_bytes;
-  while (batch > 2 && batch * chunk_bytes > room) batch = divide_up(batch, 2);
-  const int64_t unroll = preference.pick("unroll", batch, {2, 4, 8, 16});
+  const int64_t unroll = preference.pick("unroll", chunks_in_a_batch(work), {2, 4, 8, 16});
 
   const int64_t bytes = chunks * length * layout.bytes_in_a_chunk();
   const bool one_launch_suffices =
       2 * chunks >= line * machine.multiprocessors && bytes <= machine.cache_bytes;
-  const int64_t side_by_side =
-      power_of_two_from(layout.along.run_of(layout.largest(Role::input)).second / layout.width);
   const bool keeps_to_line =
-      one_launch_suffices || rereads_whole_columns || bytes <= 2 * machine.cache_bytes;
-  const int64_t run = preference.pick(
-      "run", keeps_to_line ? line : std::max(line, std::min(side_by_side, wide_column_run)),
-      {2, 4, 8, 16, 32, 64, 128});
+      bytes <= 2 * machine.cache_bytes || (rereads_whole_columns && starts_on_lines(layout));
+  const int64_t run =
+      preference.pick("run", keeps_to_line ? line : broad_run(layout), {2, 4, 8, 16, 32, 64, 128});
   // Threads that share a column each get a batch of it, or several if that still fills the device.
   const int64_t share =
       chunks * length >= 8 * unroll * machine.device_threads() ? 4 * unroll : unroll;
@@ -125,29 +156,20 @@ std::optional<ColumnParams> choose_columns(const ReductionWork& work,
   const int64_t down = threads / lanes;
   const int64_t batches = length / (down * unroll);
 
-  // Registers are capped so that all parts are resident, unless states and operands need more.
-  const int64_t temporaries = 2 * std::max(layout.region().body.nodes.size() - max_light_nodes, 0);
-  const int64_t live_bytes =
-      layout.width * work.passes.kept_bytes + unroll * chunk_bytes + temporaries;
-  const int64_t resident = preference.pick("min_blocks_per_sm",
-                                           (live_bytes < 160    ? 1024
-                                            : live_bytes <= 224 ? 768
-                                                                : 512) /
-                                               threads,
-                                           {512 / threads, 768 / threads, 1024 / threads});
+  const int64_t resident =
+      preference.pick("min_blocks_per_sm", threads_that_fit(work, unroll) / threads,
+                      {512 / threads, 768 / threads, 1024 / threads});
   const int64_t blocks = machine.multiprocessors * resident *
-                         preference.pick("waves", is_narrow ? 2 : 1, {1, 2, 3, 4});
+                         preference.pick("waves", is_narrow(layout) ? 2 : 1, {1, 2, 3, 4});
   const int64_t parts = batches <= 4 || one_launch_suffices
                             ? 1
                             : parts_filling(blocks, divide_up(chunks, lanes), batches);
-  // It is work for the cache, which slows a kernel that keeps memory busy by itself.
-  const bool ahead =
-      preference.pick("prefetch", work.passes.reads() == 1 && is_heavy(layout) ? 1 : 0, {0, 1}) !=
-      0;
+  const bool prefetches =
+      preference.pick("prefetch", gains_from_prefetch(work) ? 1 : 0, {0, 1}) != 0;
   if (preference.wants("split columns", parts > 1))
-    return ColumnParams{threads, unroll, lanes, ahead, std::max<int64_t>(parts, 2), resident};
+    return ColumnParams{threads, unroll, lanes, prefetches, std::max<int64_t>(parts, 2), resident};
   if (!preference.wants("columns", true)) return std::nullopt;
-  return ColumnParams{threads, unroll, lanes, ahead};
+  return ColumnParams{threads, unroll, lanes, prefetches};
 }
 
 void emit(const ColumnParams& params, const ReductionWork& work, Scheduled& scheduled) {

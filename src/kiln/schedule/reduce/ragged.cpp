@@ -11,11 +11,16 @@ constexpr int64_t max_ragged_unroll = 8;
 constexpr int64_t max_ragged_width = 8;
 constexpr int64_t max_ragged_exchange_bytes = 16 << 10;
 
-/// In batches of loads: the most that lanes of one warp take, and that a block does.
-constexpr int64_t short_batches = 4;
+/// In batches of loads: the most that a block takes.
 constexpr int64_t tile_batches = 4;
 
 constexpr int64_t setup_threads = 256;
+
+/// The most that lanes of one warp take. A broad segment is soon worth a whole block.
+int64_t short_batches(int64_t lanes, const Passes& passes) {
+  if (passes.reads() > 1) return lanes == 1 ? 8 : 4;
+  return lanes >= 8 ? divide_up(lanes, 16) : 4;
+}
 
 }  // namespace
 
@@ -66,8 +71,9 @@ Scheduled schedule_ragged(const Region& region, const Machine& machine,
        {{"threads", threads},
         {"column_lanes", lanes},
         {"unroll", unroll},
-        {"short_rows", machine.lanes / lanes * unroll *
-                           preference.pick("short_batches", short_batches, {1, 2, 4, 8, 16})},
+        {"short_rows",
+         machine.lanes / lanes * unroll *
+             preference.pick("short_batches", short_batches(lanes, passes), {1, 2, 4, 8, 16})},
         {"tile_rows", tile_rows},
         {"segment_cost", segment_cost},
         {"has_rows", rows > 0}},
@@ -92,7 +98,7 @@ Scheduled schedule_ragged(const Region& region, const Machine& machine,
          {LaunchArgument::operands(), firsts, counters, cut, states, segments, columns, blocks,
           pass}});
   }
-  if (lanes == 1) scheduled.read_ahead = {.steps = blocks, .gains = true, .percent = 60};
+  if (lanes == 1) scheduled.read_ahead = {.steps = blocks, .gains = true, .percent = 15};
   return scheduled;
 }
 
