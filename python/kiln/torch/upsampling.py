@@ -3,7 +3,6 @@ gather and a scatter, which take several times as long, so this finds them again
 
 from typing import Any
 
-import torch
 from torch import Tensor
 from torch._subclasses.fake_tensor import unset_fake_temporarily
 from torch.fx import Graph, Node
