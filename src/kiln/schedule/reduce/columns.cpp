@@ -87,7 +87,7 @@ int64_t lanes_near(int64_t wanted, int64_t threads, const ReductionWork& work) {
   const int64_t unit =
       std::lcm(work.fold_chunks(), divide_up(min_column_run, work.layout.width * element));
   const auto used = [&](int64_t lanes) {
-    return fill(chunks, lanes) * static_cast<double>(threads / lanes * lanes);
+    return fill(chunks, lanes) * static_cast<double>(threads - threads % lanes);
   };
   int64_t best = wanted / work.fold_chunks() * work.fold_chunks();
   double to_beat = used(best) * min_lane_gain;
