@@ -66,8 +66,8 @@ KILN_HOST_DEVICE To cast(From value) {
     const bool is_low = x <= static_cast<Real>(limits<To>::lowest());
     // With no branch, the compiler can share the result between a thread's rows.
     const To whole = static_cast<To>(is_high || is_low || x != x ? Real{0} : x);
-    return static_cast<To>(whole | (is_high ? limits<To>::max() : To{0}) |
-                           (is_low ? limits<To>::lowest() : To{0}));
+    const To limit = is_high ? limits<To>::max() : limits<To>::lowest();
+    return is_high || is_low ? limit : whole;
   } else {
     return static_cast<To>(value);
   }
