@@ -81,10 +81,7 @@ void Fuser::transpose_afterwards(Id id) {
       first.strides[axis] = (axes >> axis & 1) != 0 ? 1 : first.strides[axis] + 1;
     first.strides = packed_like(node.shape, first.strides);
 
-    const auto [kernel, position] = uses_.add_kernel(node.shape, destination.reason);
-    const int copy = uses_.add(
-        {.node = id, .kernel = kernel, .position = position, .source = first, .is_loaded = true});
-    drafts_[kernel].stores.push_back({copy, destination.to, position});
+    const int kernel = uses_.add_copy(id, node.shape, first, destination.to, destination.reason);
     for (const int reader : destination.readers) drafts_.order(kernel, reader);
     destination = {first, "small results of a reduction are transposed afterwards", {kernel}};
   }

@@ -10,12 +10,9 @@ namespace {
 /// Adds the kernel that takes an output from the workspace to its tensor, after all the others.
 void add_last_copy(Uses& uses, Id output, const Strided& from, int to, std::vector<int>& order) {
   const Dims& shape = uses.buffers[static_cast<std::size_t>(to)].shape;
-  const auto [kernel, position] = uses.add_kernel(
-      shape, "an output is copied last, since it replaces an input that is still needed");
-  const int use = uses.add(
-      {.node = output, .kernel = kernel, .position = position, .source = from, .is_loaded = true});
-  uses.drafts[kernel].stores.push_back({use, uses.whole(to), position});
-  order.push_back(kernel);
+  order.push_back(
+      uses.add_copy(output, shape, from, uses.whole(to),
+                    "an output is copied last, since it replaces an input that is still needed"));
 }
 
 /// Of two levels that cross, the one that runs along memory must be the group.

@@ -87,6 +87,15 @@ std::pair<int, int> Uses::add_kernel(const Dims& shape, std::string reason) {
   return {drafts.add(std::move(draft)), position};
 }
 
+int Uses::add_copy(Id node, const Dims& shape, const Strided& from, const Strided& to,
+                   std::string reason) {
+  const auto [kernel, position] = add_kernel(shape, std::move(reason));
+  const int use = add(
+      {.node = node, .kernel = kernel, .position = position, .source = from, .is_loaded = true});
+  drafts[kernel].stores.push_back({use, to, position});
+  return kernel;
+}
+
 Strided Uses::add_buffer(DType type, const Dims& shape) {
   buffers.emplace_back(nullptr, type, shape);
   schedule::Extent(buffers.back()).size();  // refuses one that is too large

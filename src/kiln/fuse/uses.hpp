@@ -67,6 +67,10 @@ class Uses {
   /// A kernel over `shape`, and the position that its loops make.
   std::pair<int, int> add_kernel(const Dims& shape, std::string reason);
 
+  /// A kernel that copies the node's elements from one place in memory to another.
+  int add_copy(Id node, const Dims& shape, const Strided& from, const Strided& to,
+               std::string reason);
+
   Strided add_buffer(DType type, const Dims& shape);
   Strided whole(int buffer) const {
     return {buffer, 0, buffers[static_cast<std::size_t>(buffer)].strides};

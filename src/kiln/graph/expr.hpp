@@ -79,12 +79,11 @@ KILN_UNARY(sigmoid) KILN_UNARY(silu) KILN_UNARY(gelu) KILN_UNARY(gelu_tanh) KILN
 KILN_UNARY(floor_pow2) KILN_UNARY(ceil_pow2)
 KILN_BINARY(maximum) KILN_BINARY(minimum) KILN_BINARY(pow) KILN_BINARY(atan2)
 KILN_BINARY(fmax) KILN_BINARY(fmin) KILN_BINARY(fmod) KILN_BINARY(copysign)
-// clang-format on
 #undef KILN_UNARY
 #undef KILN_BINARY
 
-                                                                            Expr
-    fma(const Operand& a, const Operand& b, const Operand& c);
+Expr fma(const Operand& a, const Operand& b, const Operand& c);
+// clang-format on
 Expr clamp(const Operand& x, const Operand& low, const Operand& high);
 Expr where(const Operand& condition, const Operand& if_true, const Operand& if_false);
 

@@ -75,6 +75,14 @@ class Layout {
   /// The operand with the role that has the most bytes.
   std::size_t largest(Role role) const;
 
+  /// See `Region::distinct_elements`.
+  int64_t distinct_elements(std::size_t slot) const { return distinct_[slot]; }
+
+  /// The operand's step along the group's innermost axis, in bytes.
+  int64_t pitch_of(std::size_t slot, const AxisGroup& axes) const {
+    return axes.axes.front().strides[slot] * operand(slot).element_bytes();
+  }
+
   /// Whether the operand comes from memory rather than from cache: it is not much of a broadcast.
   bool is_large(std::size_t slot) const { return distinct_[slot] > elements_ / 2; }
   bool is_large_input(std::size_t slot) const {

@@ -56,14 +56,14 @@ void plan_read_ahead(Scheduled& scheduled, const Machine& machine, const Prefere
     int64_t used = 0;
   };
   const Layout& layout = scheduled.layout;
-  const std::vector<int64_t> distinct = layout.region().distinct_elements();
   std::map<int, Input> inputs;
   double written = 0;
   for (std::size_t slot = 0; slot < layout.slots(); ++slot) {
     const Operand& own = layout.operand(slot);
-    if (own.role == Role::output) written += bytes_of(distinct[slot], own);
+    if (own.role == Role::output) written += bytes_of(layout.distinct_elements(slot), own);
     if (own.role == Role::input)
-      inputs.try_emplace(own.buffer, Input{slot}).first->second.used += distinct[slot];
+      inputs.try_emplace(own.buffer, Input{slot}).first->second.used +=
+          layout.distinct_elements(slot);
   }
 
   double read = 0;

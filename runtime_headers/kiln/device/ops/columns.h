@@ -30,8 +30,6 @@ KILN_DEVICE void* exchange_memory() {
   return words;
 }
 
-KILN_DEVICE int block_threads() { return int(blockDim.x * blockDim.y); }
-
 /// Merges all rows of a table in shared memory into its first. Every thread must call it.
 template <class S>
 KILN_DEVICE void merge_table(S* table, int rows, int columns) {
@@ -43,7 +41,7 @@ KILN_DEVICE void merge_table(S* table, int rows, int columns) {
     rows = int(u32(rows + radix - 1) / radix);
     const int apart = rows * columns;
     KILN_UNROLL_BY(1)
-    for (int own = thread_rank(); own < apart; own += block_threads()) {
+    for (int own = thread_rank(); own < apart; own += block_size()) {
       S state = table[own];
       KILN_UNROLL_BY(sizeof(S) <= 4 ? radix : 1)
       for (int k = 1; k < radix; ++k) {
@@ -104,7 +102,7 @@ KILN_DEVICE void fold_columns(Array<S, Width>& states, int fold, int apart) {
   KILN_UNROLL_BY(1)
   for (int step = 1; step < fold; step *= 2) {
     KILN_UNROLL_BY(1)
-    for (int column = thread_rank(); column + step * apart < columns; column += block_threads()) {
+    for (int column = thread_rank(); column + step * apart < columns; column += block_size()) {
       const int place = place_of(column);
       if ((place & (2 * step - 1)) == 0 && place + step < fold)
         shared[column] = shared[column].merged(shared[column + step * apart]);

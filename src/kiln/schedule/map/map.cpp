@@ -16,10 +16,10 @@ constexpr int64_t min_unrolled_elements = 1 << 14;
 /// between the pieces of a concatenation, or along which many loads are the same.
 std::vector<int> tiny_axes(const Layout& layout) {
   const Region& region = layout.region();
-  const std::vector<int64_t> distinct = region.distinct_elements();
   std::vector<int> axes;
   for (const int axis : region.all_axes()) {
     const int64_t size = region.count({axis});
+    if (size < 2 || size > max_tiny_axis) continue;
     const auto stride = [&](std::size_t slot) {
       return layout.operand(slot).strides[static_cast<std::size_t>(axis)];
     };
@@ -36,12 +36,11 @@ std::vector<int> tiny_axes(const Layout& layout) {
     });
     int shared_loads = 0;
     for (std::size_t slot = 0; slot < layout.slots(); ++slot) {
-      shared_loads += layout.operand(slot).role == Role::input && stride(slot) == 0 &&
-                      distinct[slot] * max_tiny_axis * max_tiny_axis >= region.count();
+      shared_loads +=
+          layout.operand(slot).role == Role::input && stride(slot) == 0 &&
+          layout.distinct_elements(slot) * max_tiny_axis * max_tiny_axis >= region.count();
     }
-    if ((is_innermost || picks_piece || shared_loads >= min_shared_loads) && size > 1 &&
-        size <= max_tiny_axis)
-      axes.push_back(axis);
+    if (is_innermost || picks_piece || shared_loads >= min_shared_loads) axes.push_back(axis);
   }
   return axes;
 }

@@ -67,10 +67,8 @@ void choose_tile_chunks(Layout& layout, std::size_t output) {
 /// An input whose rows start inside cache lines shares those with the tiles across.
 bool splits_lines(const Layout& layout) {
   for (std::size_t slot = 0; slot < layout.slots(); ++slot) {
-    const int64_t pitch =
-        layout.along.axes.front().strides[slot] * layout.operand(slot).element_bytes();
     if (layout.is_large_input(slot) && layout.across.axes.front().strides[slot] == 1 &&
-        pitch % 128 != 0)
+        layout.pitch_of(slot, layout.along) % 128 != 0)
       return true;
   }
   return false;
@@ -165,6 +163,11 @@ bool has_edges(const TiledParams& params, const Layout& layout) {
   return layout.has_edges() && !params.wraps;
 }
 
+/// See the template.
+int64_t margin_of(const TiledParams& params, const Layout& layout) {
+  return has_edges(params, layout) ? layout.width - 1 : 0;
+}
+
 /// Marks the inputs that go through shared memory, as many as fit. Returns the template's
 /// `overlap`.
 int64_t stage_inputs(const TiledParams& params, Scheduled& scheduled) {
@@ -174,8 +177,7 @@ int64_t stage_inputs(const TiledParams& params, Scheduled& scheduled) {
   const std::vector<bool> is_plain = plainly_loaded(layout);
   int64_t bytes = 0;
   for (std::size_t slot = 0; slot < layout.slots(); ++slot) {
-    const int64_t margin = has_edges(params, layout) ? layout.width - 1 : 0;
-    const int64_t more = staged_bytes(params, margin, layout.operand(slot));
+    const int64_t more = staged_bytes(params, margin_of(params, layout), layout.operand(slot));
     if (!can_be_staged(layout, slot, is_plain) || bytes + more > max_staged_bytes) continue;
     bytes += more;
     const int64_t run = vector_bytes / layout.operand(slot).element_bytes();
@@ -246,7 +248,6 @@ void emit(const TiledParams& params, Scheduled& scheduled) {
   scheduled.name = "tiled";
   const int64_t overlap = stage_inputs(params, scheduled);
   const Layout& layout = scheduled.layout;
-  const int64_t margin = has_edges(params, layout) ? layout.width - 1 : 0;
   const int64_t tiles_across = divide_up(layout.across.count(), params.tile_across - overlap);
   scheduled.instances = {{"map/tiled",
                           {{"threads", params.threads},
@@ -256,7 +257,8 @@ void emit(const TiledParams& params, Scheduled& scheduled) {
                            {"has_edges", has_edges(params, layout)},
                            {"wraps", params.wraps}},
                           {"map_tiled"}}};
-  const int64_t tiles_along = divide_up(layout.along.count() + margin, params.tile_along);
+  const int64_t tiles_along =
+      divide_up(layout.along.count() + margin_of(params, layout), params.tile_along);
   const int64_t bands = divide_up(tiles_across, params.band);
   const int64_t band = divide_up(tiles_across, bands);
   KernelLaunch& own = scheduled.launches.emplace_back(

@@ -34,9 +34,7 @@ int64_t broad_run(const Layout& layout) {
 }
 
 bool starts_on_lines(const Layout& layout) {
-  const std::size_t input = layout.largest(Role::input);
-  const int64_t pitch = layout.across.axes.front().strides[input];
-  return pitch * layout.operand(input).element_bytes() % line_bytes == 0;
+  return layout.pitch_of(layout.largest(Role::input), layout.across) % line_bytes == 0;
 }
 
 int64_t chunks_in_a_batch(const ReductionWork& work) {

@@ -11,8 +11,7 @@ constexpr int64_t held_column_chunk = 8;
 constexpr int64_t max_paired_column = 128;
 
 bool splits_sectors(const Layout& layout, std::size_t input) {
-  return layout.across.axes.front().strides[input] * layout.operand(input).element_bytes() % 32 !=
-         0;
+  return layout.pitch_of(input, layout.across) % 32 != 0;
 }
 
 }  // namespace
