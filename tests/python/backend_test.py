@@ -15,6 +15,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from torch.utils.checkpoint import checkpoint
 
 import kiln.torch
+from kiln.torch import resampling
 
 
 @pytest.fixture(autouse=True)
@@ -115,6 +116,58 @@ def test_upsampling_by_any_factor(check, report, factor, dynamic):
     for op, reason in list(report.fallbacks):
         if "'cpu'" in reason:  # the host works out the scale of a symbolic size
             del report.fallbacks[op, reason]
+
+
+def scatters_in(report):
+    schedules = [kernel["schedule"] for plan in report.plans() for kernel in plan["kernels"]]
+    return [name for name in schedules if name.startswith(("atomics", "grouped"))]
+
+
+@pytest.mark.parametrize(
+    ("shape", "settings"),
+    [
+        ((2, 8, 11, 10), {"mode": "bilinear", "scale_factor": 2}),
+        ((1, 2, 1, 19), {"mode": "bilinear", "size": (5, 60), "align_corners": True}),
+        ((1, 2, 3, 17), {"mode": "bicubic", "scale_factor": (1, 1.7)}),
+        ((2, 2, 21), {"mode": "nearest", "size": 29}),
+    ],
+)
+def test_the_gradient_of_any_upsampling_takes_no_scatter(check, report, shape, settings):
+    x = torch.randn(shape)
+    x = x.contiguous(memory_format=torch.channels_last) if shape[1] == 8 else x
+    check(lambda x: F.interpolate(x, **settings).add_(1), x.requires_grad_(), tolerance=1e-4)
+    assert not scatters_in(report)
+
+
+def random_upsampling(draw):
+    mode = draw.choice(list(resampling.RADII))
+    rank = {"linear": 1, "trilinear": 3}.get(mode, 2)
+    settings = {
+        "mode": mode,
+        "scale_factor": [draw.choice([1, 1.25, 2, 3, 8, draw.uniform(1, 4)]) for _ in range(rank)],
+        "recompute_scale_factor": draw.random() < 0.5,
+        "align_corners": None if "nearest" in mode else draw.random() < 0.5,
+    }
+    shape = [1, 2, *(draw.randint(1, 20) for _ in range(rank))]
+    return torch.randn(shape, dtype=torch.float64, requires_grad=True), settings
+
+
+def test_gathers_give_the_transpose_of_random_upsamplings():
+    draw = random.Random(0)
+    for x, settings in (random_upsampling(draw) for _ in range(300)):
+        y = F.interpolate(x, **settings)
+        own = resampling.Upsampling.apply(x, resampling.axes_of(x, y, settings), settings)
+        grad = torch.randn_like(y)
+        (pulled,) = torch.autograd.grad(own, x, grad)
+        assert_close((pulled * x).sum(), (grad * y).sum(), msg=f"{x.shape} {settings}")
+
+
+def test_upsampling_works_under_function_transforms(compiled):
+    def loss(x):
+        return F.interpolate(x, scale_factor=2, mode="bilinear").sin().sum()
+
+    x, per_sample = torch.randn(3, 1, 2, 4, 5), torch.vmap(torch.func.grad(loss))
+    assert_close(compiled(per_sample)(x), per_sample(x))
 
 
 def stored_strides(report):

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.fx import GraphModule, Node
 from torch.nn.functional import scaled_dot_product_attention
 
-from kiln.torch.nodes import equal
+from kiln.torch.nodes import equal, replace_call
 
 MASK_POSITION = 3
 
@@ -33,9 +33,5 @@ def make_mask_rows_contiguous(module: GraphModule) -> None:
         mask, result = (node.meta["example_value"] for node in (source, call))
         has_gaps = mask.dim() > 0 and not equal(mask.stride(-1), 1)
         if has_gaps and not mask.requires_grad and result.is_contiguous():
-            with module.graph.inserting_before(call):
-                fused = module.graph.call_function(fused_attention, call.args, call.kwargs)
-            fused.meta = call.meta
-            call.replace_all_uses_with(fused)
-            module.graph.erase_node(call)
+            replace_call(call, fused_attention, call.args, call.kwargs)
     module.recompile()

@@ -18,6 +18,7 @@ from kiln.torch.calls import Functions, start_compiling
 from kiln.torch.decompositions import decompositions
 from kiln.torch.layouts import follow_readers, use_channels_last
 from kiln.torch.reports import Report, open_reports
+from kiln.torch.resampling import gather_upsampling_gradients
 from kiln.torch.simplify import narrow_pooling_indices, simplify
 from kiln.torch.translation import Translation, mark_rounded
 from kiln.torch.upsampling import recognize_upsampling
@@ -96,6 +97,7 @@ def backend(
         raise InputError(f"kiln has no mode '{mode}'; it has default and reduce-overhead")
     compiler = Compiler(Options(**{"cuda_graphs": mode == "reduce-overhead", **(options or {})}))
     make_mask_rows_contiguous(module)
+    gather_upsampling_gradients(module, compiler.device_type)
     trace = aot_autograd(
         inference_compiler=functools.partial(compiler.compile, "inference"),
         fw_compiler=functools.partial(compiler.compile, "forward"),

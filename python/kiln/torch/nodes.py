@@ -81,6 +81,14 @@ def root_of(node: Node) -> Node:
     return node
 
 
+def replace_call(call: Node, function: Any, args: Any, kwargs: Any) -> None:
+    with call.graph.inserting_before(call):
+        other = call.graph.call_function(function, args, kwargs)
+    other.meta = call.meta
+    call.replace_all_uses_with(other)
+    call.graph.erase_node(call)
+
+
 def hint(number: Any) -> Any:
     """The value that a number had when the graph was traced, or 1 if it depends on data."""
     if not isinstance(number, SYMBOLIC):
