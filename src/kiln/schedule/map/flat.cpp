@@ -14,7 +14,7 @@ FlatParams choose_flat(Layout& layout, std::size_t output, const Machine& machin
                        const Preference& preference) {
   // One element is spelled like many, so that they share a kernel.
   if (layout.along.count() == 1) std::ranges::fill(layout.along.axes.front().strides, 1);
-  choose_chunk_bytes(layout, output, preference);
+  choose_chunk_bytes(layout, output, Offsets::for_each_chunk, preference);
   layout.choose_chunks(output, Edges::allowed);
   // Single loads often wait for an index first, so they need more in flight.
   const bool waits_twice = layout.has_single_loads() && layout.width <= 2;

@@ -108,14 +108,18 @@ bool has_costly_loads(const Layout& layout) {
   return layout.has_single_loads() || std::ranges::count(layout.access, Access::two_runs) > 1;
 }
 
-void choose_chunk_bytes(Layout& layout, std::size_t output, const Preference& preference) {
+void choose_chunk_bytes(Layout& layout, std::size_t output, Offsets offsets,
+                        const Preference& preference) {
   layout.choose_chunks(output, Edges::allowed);
   const int64_t widest = std::max(layout.operand(output).element_bytes(),
                                   layout.operand(layout.largest(Role::input)).element_bytes());
+  // Finding a chunk's two runs costs more than loading them does.
+  const bool is_mostly_indexing = offsets == Offsets::for_each_chunk && !has_gather(layout) &&
+                                  std::ranges::count(layout.access, Access::two_runs) == 1;
   int64_t bytes = vector_bytes;
   if (takes_columns(layout)) {
     bytes = 2 * vector_bytes;
-  } else if (layout.has_single_loads()) {
+  } else if (layout.has_single_loads() && !is_mostly_indexing) {
     bytes = std::min(vector_bytes, (has_gather(layout) && widest < 8 ? 2 : 4) * widest);
   }
   for (int64_t width = layout.width; bytes > 4 && layout.large_inputs() * width > max_live_elements;

@@ -20,8 +20,11 @@ std::optional<Scheduled> schedule_listed(const Region& region, const Machine& ma
 
 // Each `choose` finishes a layout whose axes are all in `along`, in the order of the output.
 
+enum class Offsets { for_each_chunk, shared_by_rows };
+
 /// Sets the layout's `chunk_bytes`, for chunks that run through its inner axes.
-void choose_chunk_bytes(Layout& layout, std::size_t output, const Preference& preference);
+void choose_chunk_bytes(Layout& layout, std::size_t output, Offsets offsets,
+                        const Preference& preference);
 
 /// Whether a large input is loaded an element at a time, or several weights are, as when their
 /// channels are no whole chunks.

@@ -51,7 +51,7 @@ std::optional<PeriodicParams> choose_periodic(Layout& layout, std::size_t output
   if (outer.count() < min_periodic_rows || !is_pure(layout.region().body) ||
       layout.region().adds_by_atomics())
     return std::nullopt;
-  choose_chunk_bytes(layout, output, preference);
+  choose_chunk_bytes(layout, output, Offsets::shared_by_rows, preference);
   Layout by_rows = layout;
   by_rows.along.axes = std::move(inner);
   by_rows.across = std::move(outer);
