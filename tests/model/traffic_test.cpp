@@ -82,6 +82,58 @@ TEST_CASE("traffic: small results of a reduction are stored in its order, then t
   y.check_near(expected);
 }
 
+TEST_CASE("traffic: long columns are reduced first, and then transposed in tiles", "[device]") {
+  constexpr int64_t side = 2048;
+  const Function function(jit(), graph_from("x", "y", "y = transpose(max(x, {0}) - x, 0, 1);"));
+  const auto value = [](int64_t i) { return i * 7919 % (251 - i % side % 7); };
+  const Tensor x(DType::u8, {side, side}, value);
+  const Tensor y(DType::u8, {side, side});
+  const Plan plan = function.plan({x}, {y});
+  CAPTURE(plan);
+  CHECK(plan.kernels.back().schedule == "tiled");
+  function({x}, {y});
+  Numbers expected;
+  for (int64_t column = 0; column < side; ++column) {
+    int64_t largest = 0;
+    for (int64_t row = 0; row < side; ++row)
+      largest = std::max(largest, value(row * side + column));
+    for (int64_t row = 0; row < side; ++row)
+      expected.push_back(static_cast<double>(largest - value(row * side + column)));
+  }
+  y.check_near(expected);
+}
+
+TEST_CASE("traffic: a value for each row does not make its rows into columns") {
+  const TensorView x = described(DType::f32, {4096, 4096});
+  const Plan plan = plan_of("x,g", "y", "y = x * sum(broadcast_like(g * 2, x) * index(x, 1), 1);",
+                            {x, described(DType::f32, {4096, 1})}, {x});
+  CHECK(plan.kernels.size() == 1);
+}
+
+TEST_CASE("traffic: pieces of one shape are written by one kernel", "[device]") {
+  constexpr int64_t rows = 1 << 13;
+  const Function function(jit(), graph_from("a,b", "y", "y = concatenate({a, b}, 1);"));
+  const Tensor a(DType::u8, {rows, 64}, [](int64_t i) { return i % 251; });
+  const Tensor b(DType::u8, {rows, 64}, [](int64_t i) { return i % 241; });
+  const Tensor y(DType::u8, {rows, 128});
+  CHECK(function.plan({a, b}, {y}).kernels.size() == 1);
+  function({a, b}, {y});
+  Numbers expected;
+  for (int64_t i = 0; i < rows * 128; ++i)
+    expected.push_back(static_cast<double>((i / 128 * 64 + i % 64) % (i % 128 < 64 ? 251 : 241)));
+  y.check_near(expected);
+}
+
+TEST_CASE("traffic: odd planes from interleaved channels are stored as whole vectors") {
+  const Plan plan =
+      plan_of("x", "y", "y = permute(x, {0, 3, 1, 2});", {described(DType::u8, {101, 299, 299, 3})},
+              {described(DType::bf16, {101, 3, 299, 299})});
+  const auto& parameters = plan.kernels.front().parameters;
+  const auto bytes = std::ranges::find(parameters, "chunk_bytes", &ScheduleParameter::name);
+  REQUIRE(bytes != parameters.end());
+  CHECK(bytes->value == 16);
+}
+
 TEST_CASE("traffic: a costly value is worked out once for both passes of a long reduction") {
   const TensorView x = described(DType::bf16, {1 << 18, 64});
   const auto kernels = [&](const std::string& value) {

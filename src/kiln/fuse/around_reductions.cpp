@@ -12,6 +12,10 @@ constexpr int max_steps_from_reduction = 16;
 /// A kernel cannot keep such a row, and goes through it again.
 constexpr int64_t min_reread_row = 1 << 17;
 
+/// Shorter rows share a warp, whose loads then share sectors.
+constexpr int64_t min_crossed_row = 384;
+constexpr int64_t min_crossed_elements = 1 << 22;
+
 bool reduces(const Draft& draft) {
   return !draft.levels.empty() && draft.levels.front().is_reduced && !draft.is_ragged();
 }
@@ -63,6 +67,23 @@ std::optional<std::string_view> Fuser::reason_to_precede(int use) {
       costs_.is_better_stored(id, 1, 2, false))
     return "is costly, and two passes need it";
   return std::nullopt;
+}
+
+/// Whether the kernel stores along the rows that the use reduces, while all its inputs lie across
+/// them. It would load each element by itself, so it is faster to read them again in tiles.
+bool Fuser::is_stored_along_rows(int use) {
+  const Node& node = nodes_[uses_[use].node];
+  const int64_t elements = element_count(nodes_.operand(node, 0).shape);
+  if (elements < min_crossed_elements || elements / element_count(node.shape) < min_crossed_row ||
+      is_one_kernel_ || is_batch_invariant_)
+    return false;
+  const std::uint64_t of_inputs = contiguous_axes_[node.operands[0]];
+  const auto is_whole = [&](const Draft::Store& store) {
+    return element_count(nodes_[uses_[store.use].node].shape) == elements;
+  };
+  return of_inputs != 0 && of_inputs == contiguous_axes_[uses_[use].node] &&
+         std::ranges::any_of(drafts_[uses_[use].kernel].stores, is_whole) &&
+         std::ranges::count(steps_in_reader(use), 1) == 0;
 }
 
 /// Each of those results would be a store of its own to the cache, for a small part of a sector.

@@ -218,7 +218,7 @@ std::optional<Fuser::Adoption> Fuser::adoption_of(int use) {
     if (!rest.empty()) return std::nullopt;
   } else if (loops_.count(rest) == element_count(reduced)) {
     const std::optional<int> position = position_in_row(use, rest);
-    if (!position) return std::nullopt;
+    if (!position || is_stored_along_rows(use)) return std::nullopt;
     adoption.position = *position;
   } else if (rest.empty() && draft.levels.empty()) {
     const Position row = loops_.add(reduced, adoption.added);

@@ -46,7 +46,8 @@ Fuser::Fuser(Uses& uses, const Options& options)
       natural_strides_(natural_strides(nodes_, in_inputs_)),
       contiguous_axes_(contiguous_axes(nodes_, in_inputs_)),
       destinations_(nodes_),
-      parts_(nodes_) {
+      parts_(nodes_),
+      latest_pieces_(nodes_) {
   drafts_.crosses_groups = options.crosses_groups;
   const graph::Program& program = uses.program;
   for (auto buffer = static_cast<int>(program.input_count());
@@ -103,7 +104,9 @@ void Fuser::visit(Id id) {
       destination.readers.push_back(uses_[use].kernel);
     }
   }
-  if (host < 0 && !destinations.empty() && element_count(node.shape) > 0 && !store_in_pieces(id)) {
+  const bool needs_kernel =
+      host < 0 && !destinations.empty() && element_count(node.shape) > 0 && !store_in_pieces(id);
+  if (needs_kernel) {
     const auto told = std::ranges::max_element(
         destinations, {}, [](const auto& each) { return !each.reason.empty(); });
     const auto [kernel, position] = uses_.add_kernel(node.shape, told->reason);
@@ -113,9 +116,34 @@ void Fuser::visit(Id id) {
     transpose_afterwards(id);
     store_with(host);
   }
+  if (needs_kernel) merge_with_earlier_piece(host);
   for (const int use : uses) {
     if (!uses_[use].is_loaded) expand(use);
   }
+}
+
+/// Says whether the two uses are now in one kernel.
+bool Fuser::merge_kernels(int use, int partner) {
+  const int a = drafts_.find(uses_[partner].kernel);
+  const int b = drafts_.find(uses_[use].kernel);
+  if (a == b) return true;
+  if (!drafts_.may_merge(a, b) || would_lose_tiles(use, partner) || would_lose_tiles(partner, use))
+    return false;
+  const auto in_a = uses_.digits_of(partner);
+  const auto in_b = uses_.digits_of(use);
+  const bool may_repeat =
+      costs_.follows_reduction(uses_[use].node) || (drafts_[a].puts && drafts_[b].puts);
+  return in_a && in_b && drafts_.merge(a, *in_a, b, *in_b, may_repeat);
+}
+
+/// Pieces of one shape share a kernel, which saves launches and writes their lines together.
+void Fuser::merge_with_earlier_piece(int use) {
+  const Id id = uses_[use].node;
+  const std::optional<Id> whole = destinations_[id].front().piece_of;
+  if (!fuses_ || !whole || costs_.follows_reduction(id)) return;
+  const std::optional<int> earlier = std::exchange(latest_pieces_[*whole], use);
+  if (earlier && nodes_[uses_[*earlier].node].shape == nodes_[id].shape)
+    merge_kernels(use, *earlier);
 }
 
 void Fuser::merge_users(Id id) {
@@ -128,18 +156,8 @@ void Fuser::merge_users(Id id) {
 
   std::vector<int> partners;
   for (const int use : uses) {
-    const bool joined = std::ranges::any_of(partners, [&](int partner) {
-      const int a = drafts_.find(uses_[partner].kernel);
-      const int b = drafts_.find(uses_[use].kernel);
-      if (a == b) return true;
-      if (!drafts_.may_merge(a, b) || would_lose_tiles(use, partner) ||
-          would_lose_tiles(partner, use))
-        return false;
-      const auto in_a = uses_.digits_of(partner);
-      const auto in_b = uses_.digits_of(use);
-      const bool may_repeat = costs_.follows_reduction(id) || (drafts_[a].puts && drafts_[b].puts);
-      return in_a && in_b && drafts_.merge(a, *in_a, b, *in_b, may_repeat);
-    });
+    const bool joined =
+        std::ranges::any_of(partners, [&](int partner) { return merge_kernels(use, partner); });
     if (joined || !uses_.digits_of(use)) continue;
     if (partners.size() == max_partners) partners.erase(partners.begin());
     partners.push_back(use);
@@ -262,7 +280,7 @@ bool Fuser::store_in_pieces(Id id) {
   const auto axis = node.attribute<int>(0);
   const int64_t step = std::abs(destinations_[id].front().to.strides[axis]) *
                        static_cast<int64_t>(size_of(*node.type));
-  // Pieces of one shape may well become one kernel, but others take a launch each. A sliver, such
+  // Pieces of one shape become one kernel, but others take a launch each. A sliver, such
   // as the padding of long rows, is too small a part to matter.
   const bool fills_sectors = std::ranges::all_of(node.operands, [&](Id piece) {
     const int64_t length = nodes_[piece].shape[axis];
@@ -277,6 +295,7 @@ bool Fuser::store_in_pieces(Id id) {
   for (Destination destination : destinations_[id]) {
     if (destination.reason.empty())
       destination.reason = describe(node) + " is written a piece at a time";
+    destination.piece_of = id;
     for (const Id piece : node.operands) {
       destinations_[piece].push_back(destination);
       destination.to.offset += nodes_[piece].shape[axis] * destination.to.strides[axis];

@@ -20,8 +20,9 @@ class Fuser {
   struct Destination {
     Strided to;
     std::string reason{};
-    std::vector<int> readers{};  ///< kernels that must run after that
-    bool is_lasting = true;      ///< no later kernel changes it
+    std::vector<int> readers{};    ///< kernels that must run after that
+    bool is_lasting = true;        ///< no later kernel changes it
+    std::optional<Id> piece_of{};  ///< a concatenation
   };
 
   /// What a kernel becomes by reducing or scanning for a use.
@@ -35,6 +36,8 @@ class Fuser {
   // fuser.cpp: which kernel does what.
   void start_one_kernel(const Dims& domain);
   void visit(Id id);
+  bool merge_kernels(int use, int partner);
+  void merge_with_earlier_piece(int use);
   void merge_users(Id id);
   std::optional<std::string> reason_to_store(Id id);
   bool can_host(int use, const std::vector<int>& readers);
@@ -58,6 +61,7 @@ class Fuser {
 
   // around_reductions.cpp
   void transpose_afterwards(Id id);
+  bool is_stored_along_rows(int use);
   std::optional<std::string_view> reason_to_precede(int use);
 
   /// Whether one use is in a map that transposes the node, and the other in a reduction.
@@ -88,7 +92,8 @@ class Fuser {
   ByNode<Dims> natural_strides_;
   ByNode<std::uint64_t> contiguous_axes_;
   ByNode<std::vector<Destination>> destinations_;
-  ByNode<std::vector<Id>> parts_;  // of a selection. They are all placed when it is
+  ByNode<std::vector<Id>> parts_;             // of a selection. They are all placed when it is
+  ByNode<std::optional<int>> latest_pieces_;  // of a concatenation: the use that stores one
   std::vector<Strided> outputs_;
 };
 

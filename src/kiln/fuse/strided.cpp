@@ -40,8 +40,10 @@ Dims strides_from_operands(const graph::Nodes& nodes, const Node& node,
 std::uint64_t place_in(const Node& node, const Dims& from, int axis) {
   std::uint64_t place = 0;
   if (node.op == Op::view) {
-    for (int own = 0; const auto& [size, source, step] : graph::View::of(node).axes)
+    for (int own = 0; const auto& [size, source, step] : graph::View::of(node).axes) {
+      if (source < 0 && size > 1) return 0;  // what is broadcast is too small to matter
       place |= std::uint64_t{source == axis && size > 1} << own++;
+    }
   } else if (node.op == Op::reshape) {
     for_each_reshaped_run(from, node.shape, [&](std::pair<int, int> old, std::pair<int, int> now) {
       if (axis < old.first || axis >= old.second) return;
