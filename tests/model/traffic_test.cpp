@@ -158,6 +158,29 @@ TEST_CASE("traffic: a gather reads its table before that is widened") {
   CHECK(plan.workspace_bytes == 0);
 }
 
+TEST_CASE("traffic: a gather that falls back on 0 checks its indices once", "[device]") {
+  const DType type = GENERATE(DType::f32, DType::bf16, DType::e8m0);
+  const auto falling_back_on = [](int value) {
+    Graph graph;
+    const Expr table = graph.input("t");
+    graph.output("y", lookup_or(table, value, {graph.input("i")}));
+    return Function(jit(), graph);
+  };
+  const Tensor t(type, {3}, [](int64_t i) { return 1 << i; });
+  const Tensor i(DType::i64, {5}, [](int64_t at) { return at - 1; });
+  const Tensor y(DType::f32, {5});
+  falling_back_on(0)({t, i}, {y});
+  y.check_near({0, 1, 2, 4, 0});
+  falling_back_on(7)({t, i}, {y});
+  y.check_near({7, 1, 2, 4, 7});
+
+  const auto checks = [&](int value) {
+    const Plan plan = falling_back_on(value).plan({t, i}, {y});
+    return count_in(assemble(plan.stages.back().request).text, "cast<u64>(value_in");
+  };
+  if (type != DType::e8m0) CHECK(checks(0) < checks(7));
+}
+
 TEST_CASE("traffic: single elements that every batch gathers alike are gathered once") {
   const TensorView scores = described(DType::bf16, {512, 8, 64, 64});
   const Plan plan = plan_of(

@@ -142,11 +142,15 @@ Binder::Bound Binder::lookup(const Node& node) {
   table.id = add_lookup(nodes_, {Op::lookup, node_of(table).type, indices, {!has_fallback}, shape});
   if (!has_fallback) return table;
 
-  // A flag for each element says where the table has none.
-  Bound inside = broadcast_to({always}, sizes);
-  indices.front() = inside.id;
-  inside.id = nodes_.add({Op::lookup, DType::boolean, indices, {0}, shape});
-  return choice(inside, {table, {converted(operand(node, 1), type_in_arithmetic(table))}});
+  // A flag for each element says where the table has none. The lookup itself gives zero bits there.
+  const Id fallback = converted(operand(node, 1), type_in_arithmetic(table));
+  const std::optional<Number> constant = nodes_.repeated_constant(fallback);
+  Id inside = always;
+  if (!constant || constant->bits != 0 || node_of(table).type == DType::e8m0) {
+    indices.front() = broadcast_to({always}, sizes).id;
+    inside = nodes_.add({Op::lookup, DType::boolean, indices, {0}, shape});
+  }
+  return choice({inside}, {table, {fallback}});
 }
 
 Binder::Bound Binder::scattered(const Node& node) {
