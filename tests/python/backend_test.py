@@ -15,7 +15,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from torch.utils.checkpoint import checkpoint
 
 import kiln.torch
-from kiln.torch import resampling
+from kiln.torch import interpolation
 
 
 @pytest.fixture(autouse=True)
@@ -140,7 +140,7 @@ def test_the_gradient_of_any_upsampling_takes_no_scatter(check, report, shape, s
 
 
 def random_upsampling(draw):
-    mode = draw.choice(list(resampling.RADII))
+    mode = draw.choice(list(interpolation.RADII))
     rank = {"linear": 1, "trilinear": 3}.get(mode, 2)
     settings = {
         "mode": mode,
@@ -156,7 +156,7 @@ def test_gathers_give_the_transpose_of_random_upsamplings():
     draw = random.Random(0)
     for x, settings in (random_upsampling(draw) for _ in range(300)):
         y = F.interpolate(x, **settings)
-        own = resampling.Upsampling.apply(x, resampling.axes_of(x, y, settings), settings)
+        own = interpolation.Upsampling.apply(x, interpolation.axes_of(x, y, settings), settings)
         grad = torch.randn_like(y)
         (pulled,) = torch.autograd.grad(own, x, grad)
         assert_close((pulled * x).sum(), (grad * y).sum(), msg=f"{x.shape} {settings}")

@@ -16,9 +16,9 @@ from kiln import InputError, Jit
 from kiln.torch.attention import make_mask_rows_contiguous
 from kiln.torch.calls import Functions, start_compiling
 from kiln.torch.decompositions import decompositions
+from kiln.torch.interpolation import gather_upsampling_gradients
 from kiln.torch.layouts import follow_readers, use_channels_last
 from kiln.torch.reports import Report, open_reports
-from kiln.torch.resampling import gather_upsampling_gradients
 from kiln.torch.simplify import narrow_pooling_indices, simplify
 from kiln.torch.translation import Translation, mark_rounded
 from kiln.torch.upsampling import recognize_upsampling

@@ -15,6 +15,7 @@ from torch import Tensor
 from torch._prims_common import suggest_memory_format
 from torch.fx import GraphModule
 from torch.nn.functional import interpolate
+from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
 from kiln.torch.nodes import replace_call
 
@@ -135,7 +136,7 @@ def gather_upsampling_gradients(module: GraphModule, device_type: str) -> None:
         settings = dict(arguments.arguments)
         source = settings.pop("input")
         x, y = (node.meta["example_value"] for node in (source, call))
-        is_fixed = call.all_input_nodes == [source]
-        if is_fixed and y.device.type == device_type and gains_from_gathers(x, y, settings):
+        is_own = y.device.type == device_type and not is_traceable_wrapper_subclass(y)
+        if is_own and call.all_input_nodes == [source] and gains_from_gathers(x, y, settings):
             replace_call(call, upsampling_by(axes_of(x, y, settings), settings), (source,), {})
     module.recompile()
