@@ -126,7 +126,7 @@ def scatters_in(report):
 @pytest.mark.parametrize(
     ("shape", "settings"),
     [
-        ((2, 8, 11, 10), {"mode": "bilinear", "scale_factor": 2}),
+        ((2, 16, 11, 10), {"mode": "bilinear", "scale_factor": 2}),
         ((1, 2, 1, 19), {"mode": "bilinear", "size": (5, 60), "align_corners": True}),
         ((1, 2, 3, 17), {"mode": "bicubic", "scale_factor": (1, 1.7)}),
         ((2, 2, 21), {"mode": "nearest", "size": 29}),
@@ -134,7 +134,7 @@ def scatters_in(report):
 )
 def test_the_gradient_of_any_upsampling_takes_no_scatter(check, report, shape, settings):
     x = torch.randn(shape)
-    x = x.contiguous(memory_format=torch.channels_last) if shape[1] == 8 else x
+    x = x.contiguous(memory_format=torch.channels_last) if shape[1] == 16 else x
     check(lambda x: F.interpolate(x, **settings).add_(1), x.requires_grad_(), tolerance=1e-4)
     assert not scatters_in(report)
 
