@@ -141,7 +141,7 @@ class Rows {
 
   template <int pass>
   KILN_DEVICE ColumnStates<pass> accumulate() const {
-    auto states = none<pass>();
+    auto states = no_states<States<pass>, width>();
     const auto add = [&](const auto& chunk, const At& at, bool is_used = true) {
       const auto terms = chunk.terms(Pass<pass>{}, at, row_);
       KILN_UNROLL
@@ -155,14 +155,6 @@ class Rows {
     for (int k = 0; has_rows && k < unroll; ++k) add(held_[k], held_at(k), holds(k));
     for_each_earlier_chunk(add);
     Team<Lanes>::combine(states);
-    return states;
-  }
-
-  template <int pass>
-  static KILN_DEVICE ColumnStates<pass> none() {
-    ColumnStates<pass> states;
-    KILN_UNROLL
-    for (int j = 0; j < width; ++j) states[j] = States<pass>::none();
     return states;
   }
 
@@ -382,7 +374,7 @@ class Tile {
       if (!last_block_to_arrive(&piece.counters[piece.first_block], piece.count)) return;
 
       using Block = Team<lanes_down_block>;
-      states = BlockRows::none<pass>();
+      states = no_states<States<pass>, width>();
       KILN_UNROLL_BY(2)
       for (u32 other = Block::rank(); other < piece.count; other += lanes_down_block) {
         const auto part =

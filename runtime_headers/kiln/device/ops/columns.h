@@ -15,14 +15,6 @@ struct alignas(Bytes % 16 == 0 ? 16 : Bytes & -Bytes) Neighbours {
   static KILN_DEVICE Neighbours& at(S* first) { return *reinterpret_cast<Neighbours*>(first); }
 };
 
-template <class S, int Width>
-KILN_DEVICE Array<S, Width> no_states() {
-  Array<S, Width> states;
-  KILN_UNROLL
-  for (int j = 0; j < Width; ++j) states[j] = S::none();
-  return states;
-}
-
 /// All passes use the same.
 template <int Threads>
 KILN_DEVICE void* exchange_memory() {

@@ -241,6 +241,14 @@ KILN_DEVICE void merge_down(S& states, int lanes) {
   }
 }
 
+template <class S, int Width>
+KILN_DEVICE Array<S, Width> no_states() {
+  Array<S, Width> states;
+  KILN_UNROLL
+  for (int j = 0; j < Width; ++j) states[j] = S::none();
+  return states;
+}
+
 /// Gives a state its own value from each of the terms.
 template <class S, class Term, int N, class T, class Index>
 KILN_DEVICE void add_terms(S& state, const Array<Term, N>& terms, T Term::* value, Index first,
